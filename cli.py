@@ -1,0 +1,116 @@
+"""The `symptrace` command."""
+
+import argparse
+import json
+import math
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import modelcore
+from modelcore.api import DEFAULT_MODEL, kernels_are_compiled, make_spec
+from modelcore.base import Problem, refusal
+from modelcore.data.mapping import TIME_UNITS, Mapping
+from modelcore.families import FAMILIES
+from modelcore.families.irt_markov.met import MET_FORMS
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="symptrace", description="Item response models for symptom diaries.")
+    commands = parser.add_subparsers(dest="command")
+    serve = commands.add_parser("serve", help="start the app (the default)")
+    serve.add_argument("--host", default="127.0.0.1")
+    serve.add_argument("--port", type=int, default=8050)
+
+    fit = commands.add_parser("fit", help="fit a model and print its estimates")
+    fit.add_argument("files", nargs="+", metavar="FILE", help="wide CSV; several files must share their columns")
+    fit.add_argument("--model", choices=FAMILIES, help=f"default: {DEFAULT_MODEL}")
+    fit.add_argument("--met", choices=MET_FORMS, help="how long answers are remembered (default: linear in time)")
+    fit.add_argument("--covariates", type=_names, metavar="A,B", help="used only when named")
+    fit.add_argument("--spec", type=Path, metavar="SPEC.json", help="any model setting; flags take precedence")
+    fit.add_argument("--json", action="store_true", help="print one JSON object")
+    reading = fit.add_argument_group("reading the file", "What is not given is recognised from the file.")
+    reading.add_argument("--subject", metavar="COL")
+    reading.add_argument("--time", metavar="COL")
+    reading.add_argument("--time-unit", choices=TIME_UNITS)
+    reading.add_argument("--baseline", choices=("zero", "day_one", "first_answer"), help="what counts as time 0")
+    reading.add_argument("--items", type=_names, metavar="A,B")
+    reading.add_argument("--instrument", metavar="NAME", help="EXACT, or other")
+    reading.add_argument("--missing", type=_names, metavar="A,B", help="codes for no answer, as in --missing=-99,UR")
+    reading.add_argument("--score-range", type=int, nargs=2, metavar=("LOWEST", "HIGHEST"))
+    reading.add_argument("--score-shift", type=int, metavar="N", help="added to every score")
+    reading.add_argument("--repeats", choices=("first", "last", "drop"), help="the row to keep at a repeated time")
+    reading.add_argument("--day-first", action=argparse.BooleanOptionalAction, help="the order in 01/02/2024")
+    reading.add_argument("--decimal", choices=(".", ","), metavar="MARK")
+    return parser
+
+
+def _settings(path: Path | None) -> dict[str, Any]:
+    try:
+        settings = json.loads(path.read_bytes()) if path else {}
+    except (OSError, ValueError) as error:
+        raise refusal(f"{path} cannot be read as JSON: {error}.", "Correct the file.") from error
+    if not isinstance(settings, dict) or not isinstance(settings.get("data", {}), dict):
+        raise refusal(f"{path} does not hold an object of settings.", 'Write one, such as {"met": "constant"}.')
+    return settings
+
+
+def _fit(arguments: argparse.Namespace) -> int:
+    given = {name: value for name, value in vars(arguments).items() if value is not None}
+    settings = _settings(arguments.spec)
+    mapping = settings.pop("data", {}) | {name: given[name] for name in Mapping.model_fields if name in given}
+    spec = make_spec(settings | {name: given[name] for name in ("model", "met", "covariates") if name in given})
+    data = modelcore.read(*arguments.files, **mapping)
+    if not kernels_are_compiled():
+        print("Compiling the numerical kernels. This happens once.", file=sys.stderr)
+    fit = modelcore.fit(data, spec)
+    table = fit.table()
+    if not arguments.json:
+        study, used = fit.study, data.about.mapping
+        print(f"{fit.spec.title}: {study.subjects:,} subjects, {study.observations:,} answers, {fit.seconds:.2f} s")
+        print(f"Subject: {used.subject}. Time: {used.time} ({used.time_unit}). Questionnaire: {used.instrument}.")
+        print(*data.about.notes, *study.notes, sep="\n")
+        print(f"\nOFV {fit.ofv:.2f}   AIC {fit.aic:.2f}   BIC {fit.bic:.2f}\n")
+        print(table.drop(columns="meaning").to_string(float_format="{:.4g}".format, na_rep="", index_names=False), "\n")
+        print(*(f"[{check.status}] {check.name}: {check.message}" for check in fit.checks), sep="\n")
+        return 0
+
+    findings = [f"{check.name}: {check.message}" for check in fit.checks if check.status != "ok"]
+    print(*data.about.notes, *fit.study.notes, *findings, sep="\n", file=sys.stderr)
+    parameters = {
+        name: {key: value if math.isfinite(value) else None for key, value in row.items()}
+        for name, row in table[["estimate", "se", "lower", "upper"]].iterrows()
+    }
+    summary = {"loglik": fit.loglik, "converged": fit.converged, "subjects": fit.study.subjects, "seconds": fit.seconds}
+    print(json.dumps(summary | {"parameters": parameters}))
+    return 0
+
+
+def _with_flag(problem: Problem) -> str:
+    return f"{problem} (--{problem.setting.replace('_', '-')})" if problem.setting else str(problem)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    if not words or words[0].startswith(("--host", "--port")):
+        words.insert(0, "serve")
+    arguments = _parser().parse_args(words)
+    try:
+        if arguments.command == "fit":
+            return _fit(arguments)
+        from app import serve  # the web stack is slow to import, and a fit does not need it
+
+        serve(arguments.host, arguments.port)
+    except modelcore.InputError as error:
+        print(*map(_with_flag, error.problems), sep="\n", file=sys.stderr)
+        return 2
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

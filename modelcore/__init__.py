@@ -1,0 +1,16 @@
+"""Symptrace's numerical core. These names are its public interface; see docs/python.md."""
+
+from modelcore.api import example, fit, ladder, load_fit, predictive_checks, residual_checks
+from modelcore.base import InputError
+from modelcore.comparison import compare
+from modelcore.data.dataset import Dataset
+from modelcore.data.wide import read
+from modelcore.families.irt_markov.published import published_exact
+from modelcore.fits import Fit
+from modelcore.irt.curves import information, item_curves
+from modelcore.irt.effects import effects, trajectories
+
+__all__ = [
+    "Dataset", "Fit", "InputError", "compare", "effects", "example", "fit", "information", "item_curves", "ladder",
+    "load_fit", "predictive_checks", "published_exact", "read", "residual_checks", "trajectories",
+]  # fmt: skip

@@ -1,0 +1,109 @@
+"""Fitting and checking in one call each. The command and the server's jobs go through these too."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+from pydantic import ValidationError
+from threadpoolctl import ThreadpoolController
+
+from modelcore.base import Progress, listing, refusal, settings_error
+from modelcore.compiled import in_threads, kernel_folder
+from modelcore.data.dataset import Dataset
+from modelcore.diagnostics.bands import Replicated, Tables
+from modelcore.diagnostics.residuals import ResidualChecks
+from modelcore.diagnostics.vpc import CheckSettings, PredictiveChecks
+from modelcore.families import FAMILIES, Family
+from modelcore.fits import Fit, Spec
+from modelcore.irt.model import IrtFit
+
+DEFAULT_MODEL = "irt-markov"
+
+
+def family_of(model: Any) -> Family:
+    if not isinstance(model, str) or model not in FAMILIES:
+        raise refusal(f"There is no model “{model}”.", f"Choose from {listing(FAMILIES)}.")
+    return FAMILIES[model]
+
+
+def make_spec(settings: Mapping[str, Any]) -> Spec:
+    try:
+        return family_of(settings.get("model", DEFAULT_MODEL)).spec(**settings)
+    except ValidationError as error:
+        raise settings_error(error) from error
+
+
+def load_fit(text: str | bytes) -> Fit:
+    """The inverse of `fit.model_dump_json()`."""
+    fields = json.loads(text)
+    return family_of(fields["spec"]["model"]).fit.model_validate(fields)
+
+
+def kernels_are_compiled() -> bool:
+    return (kernel_folder() / "ready").exists()
+
+
+@cache
+def load_kernels(model: str) -> None:
+    """Compile a family's kernels, or load them from disk, so that no fit's time includes that."""
+    with one_blas_thread():
+        FAMILIES[model].rehearsal()
+    with suppress(OSError):  # numba found another folder for a read-only one
+        (kernel_folder() / "ready").touch()
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def one_blas_thread() -> Any:
+    """The kernels' own threads fill the cores."""
+    return _blas().limit(limits=1)
+
+
+def fit(
+    data: Dataset, spec: Spec | None = None, *, start: Fit | None = None, progress: Progress | None = None, **settings: Any
+) -> Fit:
+    """Fit a model by maximum likelihood. Keywords change the fields of `spec`, or of `start`'s, or the defaults."""
+    base = spec or (start.spec if start else None)
+    spec = make_spec({**dict(base or {}), **settings})
+    load_kernels(spec.model)
+    with one_blas_thread():
+        return FAMILIES[spec.model].estimate(data, spec, start, progress or (lambda iteration, ofv: None))
+
+
+def ladder(spec: Spec) -> list[Spec]:
+    """The variants that the family's paper tried, each with the rest of `spec`."""
+    return [make_spec(dict(spec) | variant) for variant in FAMILIES[spec.model].ladder]
+
+
+def example(model: str = DEFAULT_MODEL, **options: Any) -> Dataset:
+    """A simulated study at the paper's size. Options such as `seed` and `subjects` change it."""
+    return family_of(model).example(**options)
+
+
+def predictive_checks(fit: IrtFit, data: Dataset, **settings: Any) -> Tables:
+    """Observed summaries beside simulated bands. Keywords are the fields of `CheckSettings`."""
+    try:
+        checks = PredictiveChecks(fit, data, CheckSettings(**settings))
+    except ValidationError as error:
+        raise settings_error(error) from error
+    with one_blas_thread():
+        return checks.tables(in_threads(checks.chunk, chunk_ranges(checks)))
+
+
+def residual_checks(fit: IrtFit, data: Dataset, seed: int = 0) -> Tables:
+    with one_blas_thread():
+        checks = ResidualChecks(fit, data, seed)
+        return checks.tables([checks.chunk(range(checks.count))])
+
+
+def chunk_ranges(checks: Replicated) -> list[range]:
+    """Chunks of under a second, the first two short so that something shows soon."""
+    size = max(1, min(int(0.8 * checks.per_second), -(-checks.count // 2)))
+    first = max(1, size // 3)
+    edges = [edge for edge in (0, first, *range(2 * first, checks.count, size)) if edge < checks.count] + [checks.count]
+    return [range(start, end) for start, end in zip(edges, edges[1:], strict=False)]

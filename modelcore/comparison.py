@@ -1,0 +1,72 @@
+"""Fits side by side. Only fits of the same answers are ever ranked together."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+
+from modelcore.fits import Fit
+
+COLUMNS = ["data", "parameters", "ofv", "delta_ofv", "aic", "bic", "rank", "health", "reference", "df", "p", "test"]
+
+
+def nesting(small: Fit, large: Fit) -> Literal["regular", "boundary"] | None:
+    """Whether `small` is `large` with some parameters held, and whether one is held at the edge of its range."""
+    if small.study.fingerprint != large.study.fingerprint or small.free >= large.free:
+        return None
+    inner, outer = small.restrictions_within(large), large.restrictions_within(large)
+    if inner is None or outer is None:
+        return None
+    edge = False
+    for name in inner.keys() | outer.keys():
+        held, held_outside = inner.get(name, small.when_absent(name)), outer.get(name, large.when_absent(name))
+        if held_outside is not None and (held is None or not np.isclose(held, held_outside)):
+            return None
+        edge |= held_outside is None and held == 0 and name in large.parameters and large.parameters[name].scale == "log"
+    return "boundary" if edge else "regular"
+
+
+def compare(fits: Mapping[str, Fit] | Sequence[Fit], reference: str | None = None) -> pd.DataFrame:
+    """A row for each fit. `data` numbers the sets of fits that used the same answers; `rank` is by AIC within one.
+
+    ΔOFV and the likelihood-ratio test are against the set's reference: the one named, else its base model.
+    """
+    named = dict(fits) if isinstance(fits, Mapping) else _by_title(fits)
+    rows = {}
+    for number, fingerprint in enumerate(dict.fromkeys(fit.study.fingerprint for fit in named.values()), 1):
+        same = {name: fit for name, fit in named.items() if fit.study.fingerprint == fingerprint}
+        base = reference if reference in same else _base(same)
+        ranked = sorted((name for name in same if same[name].converged), key=lambda name: same[name].aic)
+        for name in [*ranked, *(name for name in same if name not in ranked)]:
+            fit = same[name]
+            rank = ranked.index(name) + 1 if fit.converged else None
+            figures = [number, fit.free, fit.ofv, fit.ofv - same[base].ofv, fit.aic, fit.bic, rank, fit.health, base]
+            rows[name] = figures + ([None, None, "reference"] if name == base else _test(fit, same[base]))
+    table = pd.DataFrame.from_dict(rows, "index", columns=COLUMNS).rename_axis("fit")
+    return table.astype({"rank": "Int64", "df": "Int64", "p": float})
+
+
+def _by_title(fits: Sequence[Fit]) -> dict[str, Fit]:
+    titles = [fit.spec.title for fit in fits]
+    return {f"{t} ({i + 1})" if titles.count(t) > 1 else t: fit for i, (t, fit) in enumerate(zip(titles, fits, strict=True))}
+
+
+def _base(fits: dict[str, Fit]) -> str:
+    """The fit that the most others extend in a way that can be tested."""
+
+    def merit(name: str) -> tuple[bool, int, int]:
+        return fits[name].converged, sum(nesting(fits[name], other) == "regular" for other in fits.values()), -fits[name].free
+
+    return max(fits, key=merit)
+
+
+def _test(fit: Fit, reference: Fit) -> list[int | float | str | None]:
+    small, large = sorted((fit, reference), key=lambda each: each.free)
+    if not (fit.converged and reference.converged):
+        return [None, None, "not converged"]
+    if (kind := nesting(small, large)) is None:
+        return [None, None, "not nested"]
+    df = large.free - small.free
+    return [df, float(chdtrc(df, max(small.ofv - large.ofv, 0))), "nested" if kind == "regular" else "nested, at a boundary"]

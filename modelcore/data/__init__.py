@@ -1,0 +1,1 @@
+"""From a file to a Dataset: table, then mapping, then checked values."""

@@ -1,0 +1,129 @@
+"""Checked questionnaire answers, ready to fit."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import BinaryIO
+
+import numpy as np
+import pandas as pd
+
+from modelcore.base import Array, Frozen, listing, refusal, run_starts
+from modelcore.data.mapping import Mapping
+
+MAX_GROUPS = 20
+
+
+class Item(Frozen):
+    name: str  # the column, as uploaded
+    number: str = ""
+    label: str = ""
+    lowest: int
+    highest: int
+
+    @property
+    def title(self) -> str:
+        return f"{self.number} {self.label}" if self.label else self.name
+
+
+class Description(Frozen):
+    """All of a dataset but its rows."""
+
+    mapping: Mapping
+    items: tuple[Item, ...]
+    notes: tuple[str, ...] = ()  # what import dropped, merged or assumed
+    unusable: dict[str, str] = {}  # columns that cannot be covariates, and why
+    simulated: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """A row for each subject and time, sorted by both."""
+
+    about: Description
+    subject_ids: Array
+    subject: Array  # each row's position in `subject_ids`
+    days: Array  # since the subject's baseline
+    scores: Array  # rows × items; NaN is unanswered
+    covariates: pd.DataFrame  # numbers, or categoricals
+
+    @property
+    def items(self) -> tuple[Item, ...]:
+        return self.about.items
+
+    @property
+    def answers(self) -> int:
+        return int(np.isfinite(self.scores).sum())
+
+    @cached_property
+    def starts(self) -> Array:
+        """Subject i has the rows starts[i]:starts[i + 1]."""
+        return run_starts(self.subject)
+
+    @cached_property
+    def previous_answers(self) -> Array:
+        """Items × rows: the row in which the subject last answered that item, or −1."""
+        previous = np.full(self.scores.T.shape, -1)
+        for own, answers in zip(previous, self.scores.T, strict=True):
+            rows = np.flatnonzero(np.isfinite(answers))
+            own[rows[1:]] = np.where(self.subject[rows[1:]] == self.subject[rows[:-1]], rows[:-1], -1)
+        return previous
+
+    def covariate(self, name: str) -> pd.Series:
+        for column in self.covariates:
+            if column.casefold() == name.casefold():
+                return self.covariates[column]
+        if name in self.about.unusable:
+            raise refusal(self.about.unusable[name], "Correct the column, or leave it out.", column=name)
+        choices = f"Choose from {listing(self.covariates, 30)}." if self.covariates.size else "The data have none."
+        raise refusal(f"There is no covariate “{name}”.", choices)
+
+    def varies_within_subjects(self, name: str) -> bool:
+        return bool(self.covariate(name).groupby(self.subject).nunique().max() > 1)
+
+    def select(self, items: Sequence[str], keep: Array | bool = True) -> "Dataset":
+        """Some items and rows. Rows and subjects left without an answer go."""
+        position = {item.name: index for index, item in enumerate(self.items)}
+        if unknown := [name for name in items if name not in position]:
+            raise refusal(f"The data have no item {listing(unknown)}.", f"Choose from {listing(position, 50)}.")
+        columns = sorted({position[name] for name in items})
+        rows = np.isfinite(self.scores[:, columns]).any(axis=1) & keep
+        present, subject = np.unique(self.subject[rows], return_inverse=True)
+        return replace(
+            self,
+            about=self.about.model_copy(update={"items": tuple(self.items[index] for index in columns)}),
+            subject_ids=self.subject_ids[present],
+            subject=subject,
+            days=self.days[rows],
+            scores=self.scores[np.ix_(rows, columns)],
+            covariates=self.covariates[rows].reset_index(drop=True),
+        )
+
+    def fingerprint(self) -> str:
+        """Equal for two datasets exactly when they hold the same answers at the same times."""
+        names = "\0".join(item.name for item in self.items).encode()
+        arrays = (self.subject.astype("<i8"), self.days.astype("<f8"), np.nan_to_num(self.scores, nan=0.5).astype("<f4"))
+        return hashlib.sha256(names + b"".join(array.tobytes() for array in arrays)).hexdigest()[:16]
+
+    def to_frame(self) -> pd.DataFrame:
+        """The wide table, under the uploaded column names, with time in days."""
+        mapping = self.about.mapping
+        keys = pd.DataFrame({mapping.subject: self.subject_ids[self.subject], mapping.time: self.days})
+        scores = pd.DataFrame(self.scores, columns=[item.name for item in self.items]).astype("Int16")
+        return pd.concat([keys, scores, self.covariates], axis=1)
+
+    def write(self, file: BinaryIO) -> None:
+        """Parquet, with the description in its metadata."""
+        frame = self.to_frame()
+        frame.attrs = self.about.model_dump(mode="json")
+        frame.to_parquet(file, index=False)
+
+    @classmethod
+    def read(cls, file: BinaryIO) -> "Dataset":
+        frame = pd.read_parquet(file)
+        about, frame.attrs = Description.model_validate(frame.attrs), {}
+        subject, ids = pd.factorize(frame.iloc[:, 0])
+        end = 2 + len(about.items)
+        scores = np.ascontiguousarray(frame.iloc[:, 2:end].to_numpy(np.float32, na_value=np.nan))
+        return cls(about, ids.to_numpy(object), subject, frame.iloc[:, 1].to_numpy(copy=True), scores, frame.iloc[:, end:])

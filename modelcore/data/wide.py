@@ -1,0 +1,138 @@
+"""A wide table (a row for each subject and time, a column for each item) as a Dataset."""
+
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pydantic import ValidationError
+
+from modelcore.base import Array, InputError, Problem, counted, listing, refusal, settings_error
+from modelcore.data.cells import distinct, is_missing
+from modelcore.data.covariates import read_covariates
+from modelcore.data.dataset import Dataset, Description
+from modelcore.data.mapping import Mapping, recognise
+from modelcore.data.scores import read_scores
+from modelcore.data.table import Table, check_size, read_table, stack
+from modelcore.data.times import BASELINES, read_days
+
+MAX_ITEMS = 200
+
+
+def read(*sources: str | PathLike[str] | pd.DataFrame, **mapping: Any) -> Dataset:
+    """Read wide CSV files or data frames with the same columns. Keywords are the fields of `Mapping`."""
+    try:
+        given = Mapping(**mapping)
+    except ValidationError as error:
+        raise settings_error(error) from error
+    return to_dataset(stack([_table(source) for source in sources]), given)
+
+
+def _table(source: str | PathLike[str] | pd.DataFrame) -> Table:
+    if isinstance(source, pd.DataFrame):
+        return read_table(source.to_csv(index=False).encode(), "the data frame")
+    try:
+        check_size(Path(source).stat().st_size)
+        return read_table(Path(source).read_bytes(), Path(source).name)
+    except OSError as error:
+        raise refusal(f"{source} cannot be read: {error.strerror}.", "Check the path.") from error
+
+
+def to_dataset(table: Table, given: Mapping) -> Dataset:
+    mapping = recognise(table, given)
+    subject_column, time_column, names = _required_columns(mapping)
+    table, names, notes = _answered(table, mapping, names)
+    ids, codes = distinct(table.cells[subject_column])
+    order = np.array(sorted(range(len(ids)), key=lambda index: (len(ids[index]), ids[index])))  # 2 before 10
+    subject = np.argsort(order)[codes]
+
+    problems = table.problems(
+        subject_column, is_missing(table.cells[subject_column]), "{} names no subject.", "Fill in the subject."
+    )
+
+    def collecting(reader: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            return reader(table, mapping, *arguments)
+        except InputError as error:
+            problems.extend(error.problems)
+
+    days, scored = collecting(read_days, time_column, subject), collecting(read_scores, names)
+    if problems:
+        raise InputError(*problems)
+    items, scores = scored
+    rows = _one_row_a_time(table, mapping, subject, days, scores, notes)
+    covariates, unusable = read_covariates(table, mapping, subject)
+    notes.append(f"Day 0 is {BASELINES[mapping.baseline or 'zero']}.")
+    about = Description(mapping=mapping, items=items, notes=tuple(notes), unusable=unusable)
+    whole = Dataset(about, ids.to_numpy(object)[order], subject[rows], days[rows], scores[rows], covariates.iloc[rows])
+    return whole.select(names)
+
+
+def _required_columns(mapping: Mapping) -> tuple[str, str, list[str]]:
+    problems = [
+        Problem(cause=f"No column was recognised as the {role}.", remedy=f"Choose the {role}.", setting=role)
+        for role in ("subject", "time", "items")
+        if not getattr(mapping, role)
+    ]
+    if not (mapping.subject and mapping.time and mapping.items):
+        raise InputError(*problems)
+    if len({mapping.subject, mapping.time, *mapping.items}) < len(mapping.items) + 2:
+        raise refusal("One column is chosen for two roles.", "Choose different subject, time and item columns.")
+    if len(mapping.items) > MAX_ITEMS:
+        raise refusal(f"There are more than {MAX_ITEMS} items.", "Choose fewer.", setting="items")
+    return mapping.subject, mapping.time, list(mapping.items)
+
+
+def _answered(table: Table, mapping: Mapping, names: list[str]) -> tuple[Table, list[str], list[str]]:
+    """The rows and the items that have any answer."""
+    missing = np.column_stack([is_missing(table.cells[name], mapping.missing) for name in names])
+    if missing.all():
+        raise refusal("The item columns hold no answers.", "Choose other item columns.", setting="items")
+    blank_rows = missing.all(axis=1)
+    blank_items = [name for name, blank in zip(names, missing.all(axis=0), strict=True) if blank]
+    spellings = {value for index, name in enumerate(names) for value in table.cells[name][missing[:, index]].unique()}
+    notes = []
+    if spellings - {""}:
+        notes.append(f"Read as unanswered: {listing(f'“{word}”' for word in sorted(spellings - {''}))}.")
+    if blank_rows.any():
+        notes.append(f"{counted(blank_rows.sum(), 'row')} without any answer left out.")
+    if blank_items:
+        notes.append(f"Never answered, and left out: {listing(blank_items)}.")
+    return table.take(~blank_rows), [name for name in names if name not in blank_items], notes
+
+
+def _one_row_a_time(
+    table: Table, mapping: Mapping, subject: Array, days: Array, scores: Array, notes: list[str]
+) -> Array:
+    """The rows to keep, sorted by subject and time."""
+    keys = pd.DataFrame({"subject": subject, "days": days})
+    shared = keys[keys.duplicated(keep=False)]
+    answers = pd.concat([shared, pd.DataFrame(scores[shared.index], shared.index)], axis=1)
+    copies = answers.duplicated(keep="last" if mapping.repeats == "last" else "first")
+    if copies.any():
+        notes.append(f"{counted(copies.sum(), 'row')} merged with an identical one.")
+    keys = keys.drop(copies.index[copies])
+
+    clashing = keys[keys.duplicated(keep=False)]
+    if len(clashing) and mapping.repeats is None:
+        groups = sorted(rows.tolist() for rows in clashing.groupby(["subject", "days"]).groups.values())
+        raise InputError(
+            *(
+                Problem(
+                    cause=f"Subject “{table.cells[mapping.subject].iloc[rows[0]]}” has different answers at "
+                    f"“{table.cells[mapping.time].iloc[rows[0]]}” in rows {listing(map(table.place, rows))}.",
+                    remedy=f"Choose which row to keep at repeated times ({len(groups):,} in all).",
+                    row=table.place(rows[1]), column=mapping.time, setting="repeats",
+                )
+                for rows in groups[:5]
+            )
+        )  # fmt: skip
+    kept = keys.drop_duplicates(keep=False if mapping.repeats == "drop" else mapping.repeats or "first")
+    if len(clashing):
+        rule = "none kept" if mapping.repeats == "drop" else f"the {mapping.repeats} in the file kept"
+        notes.append(f"{counted(len(keys) - len(kept), 'row')} at repeated times left out ({rule}).")
+    if kept.empty:
+        raise refusal("Every row shares its time with another.", "Choose another time column.", setting="time")
+    return kept.sort_values(["subject", "days"]).index.to_numpy()

@@ -1,0 +1,1 @@
+"""Maximum marginal likelihood, for any family that supplies conditional log-densities."""

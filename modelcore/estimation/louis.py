@@ -1,0 +1,72 @@
+"""Gradient and Hessian of the marginal log-likelihood, in the family's parameters followed by Λ's lower triangle.
+
+Louis' formula gives the Hessian as E[second derivative] + Var[score] over each subject's posterior. With thousands
+of answers a subject the two nearly cancel. So the nodes are let drift with the parameters, as the mode does: the
+integral is the same for any drift, and the large terms cancel at each node instead of between sums.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from modelcore.base import Array
+from modelcore.compiled import in_threads
+from modelcore.estimation.quadrature import Posterior
+
+
+class Derivatives(NamedTuple):
+    scores: Array  # subjects × parameters
+    hessian: Array
+    drift: Array  # subjects × effects × parameters: how each mode moves with each parameter
+
+
+def differentiate(posterior: Posterior, groups: list[tuple[int, Array]], weights: list[Array]) -> Derivatives:
+    parts = in_threads(lambda job: _batch(posterior, *job[0], job[1]), zip(groups, weights, strict=True))
+    position = np.argsort(np.concatenate([subjects for _, subjects in groups]))
+    hessian = np.sum([part.hessian for part in parts], axis=0)
+    own = posterior.conditional.hessian()
+    hessian[: len(own), : len(own)] += own
+    return Derivatives(
+        np.concatenate([part.scores for part in parts])[position],
+        (hessian + hessian.T) / 2,
+        np.concatenate([part.drift for part in parts])[position],
+    )
+
+
+def _batch(posterior: Posterior, order: int, subjects: Array, weights: Array) -> Derivatives:
+    """The Hessian is right once symmetrised, so mixed terms are added twice on one side."""
+    loadings = posterior.loadings
+    nodes = posterior.nodes(subjects, order)
+    count, _, dimension = nodes.shape
+    rows, columns = np.tril_indices(dimension)
+    weightings = np.concatenate([weights[:, None], weights[:, None] * nodes.transpose(0, 2, 1)], axis=1)
+    terms = posterior.conditional.node_terms(subjects, nodes @ loadings.T, weightings)
+    own = terms.score.shape[-1]
+
+    # Expected second derivatives, by the chain rule through u = Λv.
+    bend = terms.bend.reshape(count, -1, dimension**2)
+    bends = (weightings @ bend).reshape(count, -1, dimension, dimension)
+    squares = (weightings[:, 1:, None] * nodes.transpose(0, 2, 1)[:, None]).reshape(count, dimension**2, -1)
+    loading_bend = (squares @ bend).sum(axis=0).reshape((dimension,) * 4)
+    hessian = np.zeros((own + len(rows),) * 2)
+    hessian[own:, :own] = 2 * terms.cross[:, 1 + columns, rows].sum(axis=0)
+    hessian[own:, own:] = loading_bend[columns[:, None], columns, rows[:, None], rows]
+    mixed = loadings.T @ np.concatenate([terms.cross[:, 0], bends[:, 1 + columns, rows].transpose(0, 2, 1)], axis=2)
+    mixed[:, columns, own + np.arange(len(rows))] += (weights[:, None] @ terms.slope)[:, 0, rows]
+    inner = loadings.T @ bends[:, 0] @ loadings - np.eye(dimension)
+    spread = posterior.spread[subjects]
+    drift = spread @ spread.transpose(0, 2, 1) @ mixed
+
+    # Variances of the scores, the one in v last.
+    root = np.sqrt(weights)[:, :, None]
+    scores = np.concatenate(
+        [terms.score, terms.slope[:, :, rows] * nodes[:, :, columns], terms.slope @ loadings - nodes], axis=2
+    )
+    scores *= root
+    means = (root.transpose(0, 2, 1) @ scores)[:, 0]
+    flat, size = scores.reshape(-1, scores.shape[2]), len(hessian)
+    hessian += (flat.T @ flat - means.T @ means)[:size, :size]
+    with_v = scores[:, :, size:].transpose(0, 2, 1) @ scores - means[:, size:, None] * means[:, None]
+    correction = 2 * (mixed + with_v[:, :, :size]) + (inner + with_v[:, :, size:]) @ drift
+    hessian += drift.reshape(-1, size).T @ correction.reshape(-1, size)
+    return Derivatives(means[:, :size] + (means[:, None, size:] @ drift)[:, 0], hessian, drift)

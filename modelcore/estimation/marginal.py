@@ -1,0 +1,114 @@
+"""The marginal log-likelihood as a function of the optimiser's coordinates."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from modelcore.base import Array, Values
+from modelcore.compiled import in_threads
+from modelcore.estimation.blocks import LOADINGS
+from modelcore.estimation.differences import Smooth
+from modelcore.estimation.louis import Derivatives, differentiate
+from modelcore.estimation.problem import Estimand, Likelihood, OutOfRangeError
+from modelcore.estimation.quadrature import Posterior, find_posterior
+
+
+def stack_columns(columns: list[Array | float], count: int) -> Array:
+    result = np.empty((count, len(columns)))
+    for index, column in enumerate(columns):
+        result[:, index] = column
+    return result
+
+
+def posterior_at(likelihood: Likelihood, values: Values, loadings: Array) -> Posterior:
+    """Every subject's posterior under given parameters."""
+    guess = np.zeros((len(likelihood.sizes), len(loadings)))
+    conditional = likelihood.at(np.array(likelihood.pack(values), float), guess)
+    return find_posterior(conditional, loadings, likelihood.sizes, guess)
+
+
+class Marginal:
+    def __init__(self, estimand: Estimand) -> None:
+        self.estimand = estimand
+        self.free = [name for block in estimand.blocks for name in block.free]
+        self.start = np.concatenate([block.encode(estimand.start | estimand.fixed) for block in estimand.blocks])
+        self.dimension = self.values(self.start[None])[LOADINGS].shape[-1]
+        self.packed = Smooth(self._pack, self.start)
+
+    def values(self, points: Array) -> Values:
+        values: Values = dict(self.estimand.fixed)
+        ends = np.cumsum([len(block.free) for block in self.estimand.blocks])
+        for block, part in zip(self.estimand.blocks, np.split(points, ends[:-1], axis=1), strict=True):
+            block.decode(part, values)
+        return values
+
+    def _pack(self, points: Array) -> Array:
+        values = self.values(points)
+        rows, columns = np.tril_indices(self.dimension)
+        own = stack_columns(self.estimand.likelihood.pack(values), len(points))
+        return np.hstack([own, values[LOADINGS][:, rows, columns]])
+
+    def at(self, coordinates: Array, near: "Point | None" = None) -> "Point":
+        """Raises OutOfRangeError where the parameters are impossible."""
+        likelihood = self.estimand.likelihood
+        with np.errstate(all="ignore"):
+            packed = self.packed(coordinates)
+        if not np.isfinite(packed).all():
+            raise OutOfRangeError
+        own, triangle = np.split(packed, [-self.dimension * (self.dimension + 1) // 2])
+        loadings = np.zeros((self.dimension, self.dimension))
+        loadings[np.tril_indices(self.dimension)] = triangle
+        if near is None:
+            guess, levels = np.zeros((len(likelihood.sizes), self.dimension)), np.zeros(len(likelihood.sizes), int)
+        else:
+            moved = near.derivatives.drift @ near.jacobian @ (coordinates - near.coordinates)
+            guess, levels = near.posterior.mode + np.clip(moved, -2, 2), near.levels
+        posterior = find_posterior(likelihood.at(own, guess @ loadings.T), loadings, likelihood.sizes, guess)
+        return Point(self, coordinates, posterior, levels)
+
+
+@dataclass(frozen=True)
+class Point:
+    """The likelihood at one place. Derivatives are worked out when first asked for."""
+
+    marginal: Marginal
+    coordinates: Array
+    posterior: Posterior
+    levels: Array  # each subject's quadrature rule
+
+    @cached_property
+    def _integrals(self) -> tuple[list[tuple[int, Array]], Array, list[Array]]:
+        groups = list(self.posterior.groups(np.arange(len(self.levels)), self.levels))
+        results = in_threads(lambda group: self.posterior.integrate(group[1], group[0]), groups)
+        logliks = np.empty(len(self.levels))
+        for (_, subjects), (values, _) in zip(groups, results, strict=True):
+            logliks[subjects] = values
+        return groups, logliks, [weights for _, weights in results]
+
+    @property
+    def loglik(self) -> float:
+        return float(self._integrals[1].sum())
+
+    @cached_property
+    def refined(self) -> tuple[Array, Array, Array]:
+        """See Posterior.refine."""
+        return self.posterior.refine(self.levels, self._integrals[1], self.marginal.estimand.likelihood.tolerance)
+
+    @cached_property
+    def jacobian(self) -> Array:
+        return self.marginal.packed.jacobian(self.coordinates)
+
+    @cached_property
+    def derivatives(self) -> Derivatives:
+        groups, _, weights = self._integrals
+        return differentiate(self.posterior, groups, weights)
+
+    @cached_property
+    def gradient(self) -> Array:
+        return self.derivatives.scores.sum(axis=0) @ self.jacobian
+
+    @cached_property
+    def information(self) -> Array:
+        curvature = self.marginal.packed.curvature(self.coordinates, self.derivatives.scores.sum(axis=0))
+        return -(self.jacobian.T @ self.derivatives.hessian @ self.jacobian + curvature)

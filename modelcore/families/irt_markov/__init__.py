@@ -1,0 +1,1 @@
+"""`irt-markov`: daily diaries."""

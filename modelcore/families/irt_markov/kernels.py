@@ -1,0 +1,291 @@
+"""The loops over answers. An item's log-probabilities are a cubic spline in η = a·θ − c₁ and log(Δt / MET).
+
+A spline is indexed [pair of scores, log(Δt / MET), η]. A subject's nodes come in runs that share their MET, so
+each run collapses the spline to a line in η, and each node then needs four coefficients instead of sixteen.
+"""
+
+import numpy as np
+from numba import uint64
+
+from modelcore.base import Array
+from modelcore.compiled import inlined, kernel
+
+Basis = tuple[float, float, float, float]
+Place = tuple[float, float, float, float]  # η's position is place[0]·θ + place[1]; the other's place[2]·s + place[3]
+
+
+@inlined
+def _basis(t: float) -> Basis:
+    rest = 1 - t
+    return rest**3 / 6, (0.5 * t - 1) * t * t + 2 / 3, (0.5 * rest - 1) * rest * rest + 2 / 3, t**3 / 6
+
+
+@inlined
+def _basis_slope(t: float, scale: float) -> Basis:
+    rest = 1 - t
+    return -0.5 * scale * rest**2, scale * t * (1.5 * t - 2), scale * rest * (2 - 1.5 * rest), 0.5 * scale * t * t
+
+
+@inlined
+def _basis_bend(t: float, scale: float) -> Basis:
+    return scale * (1 - t), scale * (3 * t - 2), scale * (1 - 3 * t), scale * t
+
+
+@inlined
+def _dot(first: Basis, second: Basis) -> float:
+    return first[0] * second[0] + first[1] * second[1] + first[2] * second[2] + first[3] * second[3]
+
+
+@inlined
+def _four(flat: Array, start: int, stride: int) -> Basis:
+    """Unsigned indices spare the test for a negative one."""
+    return flat[uint64(start)], flat[uint64(start + stride)], flat[uint64(start + 2 * stride)], flat[uint64(start + 3 * stride)]
+
+
+@kernel
+def transition_matrices(up: Array, down: Array, first_taus: Array, count: int) -> Array:
+    """exp(Q·τ)[from, to, τ, η] for `count` values of τ that double every len(first_taus) steps.
+
+    The first come from the uniformisation series and each later one squares an earlier one. Nothing is ever
+    subtracted, so even the smallest probability keeps its digits.
+    """
+    size, width, stride = len(up), up.shape[1], len(first_taus)
+    result = np.zeros((size, size, count, width))
+    power, following = np.zeros((size, size, width)), np.empty((size, size, width))
+    for state in range(size):
+        power[state, state] = 1
+    weights = np.exp(-2 * first_taus)
+    for term in range(1, size + 9):
+        for a in range(size):
+            for b in range(size):
+                for step in range(stride):
+                    for x in range(width):
+                        result[a, b, step, x] += weights[step] * power[a, b, x]
+                below, above = max(a - 1, 0), min(a + 1, size - 1)
+                for x in range(width):
+                    stay = max(2 - up[a, x] - down[a, x], 0.0) * power[a, b, x]
+                    following[a, b, x] = (stay + up[a, x] * power[above, b, x] + down[a, x] * power[below, b, x]) / 2
+        power, following = following, power
+        for step in range(stride):
+            weights[step] *= 2 * first_taus[step] / term
+
+    total, square = np.empty(width), np.empty((size, width))
+    for step in range(stride, count):
+        for a in range(size):
+            total[:] = 0
+            for b in range(size):
+                square[b] = 0
+                for via in range(size):
+                    there, onward = result[a, via, step - stride], result[via, b, step - stride]
+                    for x in range(width):
+                        square[b, x] += there[x] * onward[x]
+                for x in range(width):
+                    total[x] += square[b, x]
+            for b in range(size):
+                for x in range(width):
+                    result[a, b, step, x] = square[b, x] / total[x]  # or rounding would double at every step
+    return result
+
+
+@kernel
+def filter_both_axes(values: Array, taps: Array) -> Array:
+    """A five-tap filter along the last two axes, which each lose two points at either end."""
+    pairs, height, width = values.shape
+    result, line = np.empty((pairs, height - 4, width - 4)), np.empty(width)
+    centre, near, far = taps[0], taps[1], taps[2]
+    for pair in range(pairs):
+        v = values[pair]
+        for y in range(height - 4):
+            for x in range(width):
+                line[x] = centre * v[y + 2, x] + near * (v[y + 1, x] + v[y + 3, x]) + far * (v[y, x] + v[y + 4, x])
+            for x in range(width - 4):
+                result[pair, y, x] = centre * line[x + 2] + near * (line[x + 1] + line[x + 3]) + far * (line[x] + line[x + 4])
+    return result
+
+
+@kernel
+def add_log_density(
+    spline: Array, place: Place, scores: int, pairs: Array, log_gaps: Array,
+    firsts: Array, ends: Array, means: Array, years: Array, log_mets: Array, effects: Array, total: Array,
+) -> None:  # fmt: skip
+    """Add one item's log-probabilities to total[subject, run, node]. `effects` is [subject, effect, run, node]."""
+    _, height, width = spline.shape
+    flat, line, positions = spline.ravel(), np.empty(width), np.empty(total.shape[2])
+    for i in range(len(firsts)):
+        for row in range(firsts[i], ends[i]):
+            pair = pairs[row]
+            if pair < 0:
+                continue
+            for run in range(total.shape[1]):
+                y = place[2] * (log_gaps[row] - log_mets[row] - effects[i, 0, run, 0]) + place[3] if pair >= scores else 0.0
+                along = _basis(y - int(y))
+                low, high = width, 0
+                for node in range(len(positions)):
+                    theta = means[row] + effects[i, 1, run, node] + effects[i, 2, run, node] * years[row]
+                    positions[node] = place[0] * theta + place[1]
+                    low, high = min(low, int(positions[node])), max(high, int(positions[node]))
+                start = (pair * height + int(y)) * width
+                for cell in range(low, high + 4):
+                    line[uint64(cell)] = _dot(along, _four(flat, start + cell, width))
+                for node in range(len(positions)):
+                    cell = int(positions[node])
+                    total[i, run, node] += _dot(_basis(positions[node] - cell), _four(line, cell, 1))
+
+
+@kernel
+def add_derivatives(
+    spline: Array, place: Place, scores: int, pairs: Array, log_gaps: Array,
+    firsts: Array, ends: Array, means: Array, years: Array, log_mets: Array, effects: Array, by_row: Array,
+    slope: float, per_eta: float, gap_splines: Array, weights: Array,
+    by_node: Array, row_cross: Array, own: Array, spline_weights: Array, first_column: int,
+) -> None:  # fmt: skip
+    """Add one item's derivatives. With m = log MET, by_row[row, :, node] is f, f_θ, f_m, f_θθ, f_θm, f_mm.
+
+    Given posterior `weights`, also those in the item's own parameters: a, c₁, its log MET, and its log gaps.
+    by_node[subject, node, parameter] is the score, then its derivative in each effect. row_cross[row, :, parameter]
+    is the weighted score's derivative in θ and in m, and own[:, parameter] the same in a and in c₁.
+    """
+    _, height, width = spline.shape
+    runs, nodes = effects.shape[2:]
+    gaps = len(gap_splines) if len(weights) else 0
+    flat, gap_flat, weight_flat = spline.ravel(), gap_splines.ravel(), spline_weights.ravel()
+    lines, line_weights = np.empty((3 + 2 * gaps) * width), np.empty(width)
+    thetas, firsts_of = np.empty(nodes), np.empty((3 + gaps, 3))
+    slot = -1
+    for i in range(len(firsts)):
+        for row in range(firsts[i], ends[i]):
+            pair, year = pairs[row], years[row]
+            slot += 1
+            if pair < 0:
+                continue
+            for run in range(runs):
+                y = place[2] * (log_gaps[row] - log_mets[row] - effects[i, 0, run, 0]) + place[3] if pair >= scores else 0.0
+                along = _basis(y - int(y))
+                along_slope, along_bend = _basis_slope(y - int(y), -place[2]), _basis_bend(y - int(y), place[2] ** 2)
+                low, high = width, 0
+                for node in range(nodes):
+                    thetas[node] = means[row] + effects[i, 1, run, node] + effects[i, 2, run, node] * year
+                    cell = int(place[0] * thetas[node] + place[1])
+                    low, high = min(low, cell), max(high, cell)
+                start = (pair * height + int(y)) * width
+                for cell in range(low, high + 4):
+                    column = _four(flat, start + cell, width)
+                    lines[uint64(cell)] = _dot(along, column)
+                    lines[uint64(width + cell)] = _dot(along_slope, column)
+                    lines[uint64(2 * width + cell)] = _dot(along_bend, column)
+                    line_weights[uint64(cell)] = 0
+                    for gap in range(gaps):
+                        column = _four(gap_flat, gap * len(flat) + start + cell, width)
+                        lines[uint64((3 + 2 * gap) * width + cell)] = _dot(along, column)
+                        lines[uint64((4 + 2 * gap) * width + cell)] = _dot(along_slope, column)
+
+                for node in range(nodes):
+                    q, theta = uint64(run * nodes + node), thetas[node]
+                    x = place[0] * theta + place[1]
+                    cell = int(x)
+                    basis, basis_slope = _basis(x - cell), _basis_slope(x - cell, per_eta)
+                    plain, in_met = _four(lines, cell, 1), _four(lines, width + cell, 1)
+                    f_eta, f_eta_eta = _dot(basis_slope, plain), _dot(_basis_bend(x - cell, per_eta**2), plain)
+                    f_met, f_eta_met = _dot(basis, in_met), _dot(basis_slope, in_met)
+                    f_met_met = _dot(basis, _four(lines, 2 * width + cell, 1))
+                    at = uint64(slot)
+                    by_row[at, 0, q] += _dot(basis, plain)
+                    by_row[at, 1, q] += slope * f_eta
+                    by_row[at, 2, q] += f_met
+                    by_row[at, 3, q] += slope * slope * f_eta_eta
+                    by_row[at, 4, q] += slope * f_eta_met
+                    by_row[at, 5, q] += f_met_met
+                    if not len(weights):
+                        continue
+
+                    # Each parameter's score, and that score's derivatives in η and in m.
+                    firsts_of[0, 0], firsts_of[0, 1], firsts_of[0, 2] = theta * f_eta, theta * f_eta_eta, theta * f_eta_met
+                    firsts_of[1, 0], firsts_of[1, 1], firsts_of[1, 2] = -f_eta, -f_eta_eta, -f_eta_met
+                    firsts_of[2, 0], firsts_of[2, 1], firsts_of[2, 2] = f_met, f_eta_met, f_met_met
+                    for gap in range(gaps):
+                        plain = _four(lines, (3 + 2 * gap) * width + cell, 1)
+                        firsts_of[3 + gap, 0], firsts_of[3 + gap, 1] = _dot(basis, plain), _dot(basis_slope, plain)
+                        firsts_of[3 + gap, 2] = _dot(basis, _four(lines, (4 + 2 * gap) * width + cell, 1))
+                    weight = weights[i, q]
+                    for parameter in range(3 + gaps):
+                        p, by_eta, by_met = uint64(first_column + parameter), firsts_of[parameter, 1], firsts_of[parameter, 2]
+                        by_theta = slope * by_eta + (f_eta if parameter == 0 else 0.0)
+                        by_node[i, q, p, 0] += firsts_of[parameter, 0]
+                        by_node[i, q, p, 1] += by_met
+                        by_node[i, q, p, 2] += by_theta
+                        by_node[i, q, p, 3] += by_theta * year
+                        row_cross[at, 0, p] += weight * by_theta
+                        row_cross[at, 1, p] += weight * by_met
+                        own[0, p] += weight * theta * by_eta
+                        own[1, p] -= weight * by_eta
+                    for k in range(4):
+                        line_weights[uint64(cell + k)] += weight * basis[k]
+                if gaps:
+                    for k in range(4):
+                        for cell in range(low, high + 4):
+                            weight_flat[uint64(start + k * width + cell)] += along[k] * line_weights[uint64(cell)]
+
+
+@kernel
+def sum_over_rows(by_row: Array, counts: Array, years: Array, design: Array, on_met: Array) -> Array:
+    """[subject, column, :, node]: the score of each column that acts on θ or on m, and its derivative in each effect."""
+    result = np.zeros((len(counts), design.shape[1], 4, by_row.shape[2]))
+    row = 0
+    for i in range(len(counts)):
+        for _ in range(counts[i]):
+            for column in range(design.shape[1]):
+                x, year, out = design[row, column], years[row], result[i, column]
+                kind = on_met[column]
+                score, by_theta, by_met = by_row[row, 1 + kind], by_row[row, 3 + kind], by_row[row, 4 + kind]
+                for q in range(by_row.shape[2]):
+                    out[0, q] += x * score[q]
+                    out[1, q] += x * by_met[q]
+                    out[2, q] += x * by_theta[q]
+                    out[3, q] += x * year * by_theta[q]
+            row += 1
+    return result
+
+
+@kernel
+def expected_scores(spline: Array, place: Place, scores: Array, pairs: Array, theta: Array, log_taus: Array) -> Array:
+    """The mean of each answer, given the one before it."""
+    _, height, width = spline.shape
+    flat, result = spline.ravel(), np.full(len(pairs), np.nan)
+    for row in range(len(pairs)):
+        if pairs[row] >= 0:
+            x = place[0] * theta[row] + place[1]
+            y = place[2] * log_taus[row] + place[3] if pairs[row] >= len(scores) else 0.0
+            across, along = _basis(x - int(x)), _basis(y - int(y))
+            result[row] = 0
+            for code in range(len(scores)):
+                start = ((pairs[row] // len(scores) * len(scores) + code) * height + int(y)) * width + int(x)
+                log_p = 0.0
+                for k in range(4):
+                    log_p += along[k] * _dot(across, _four(flat, start + k * width, 1))
+                result[row] += scores[code] * np.exp(log_p)
+    return result
+
+
+@kernel
+def draw_answers(
+    cumulative: Array, place: Place, kinds: Array, log_gaps: Array, theta: Array, log_mets: Array, bits: Array, codes: Array
+) -> None:
+    """Simulate one item from cumulative[log(Δt / MET), η, previous code + 1, code], scaled to 2³².
+
+    Rounding each coordinate at random interpolates the table on average, at the cost of one look-up.
+    `kinds` is −1 where unanswered, 0 for an answer without a predecessor and 1 for the others.
+    """
+    height, width, _, size = cumulative.shape
+    code = 0
+    for row in range(len(kinds)):
+        if kinds[row] < 0:
+            codes[row] = -1
+            continue
+        chance = bits[row] >> uint64(32)
+        x = place[0] * theta[row] + place[1] + (bits[row] & uint64(0xFFFF)) / 65536
+        y = place[2] * (log_gaps[row] - log_mets[row]) + place[3] + (bits[row] >> uint64(16) & uint64(0xFFFF)) / 65536
+        at_x, at_y = uint64(min(max(x, 0.0), width - 1.0)), uint64(min(max(y, 0.0), height - 1.0))
+        previous, code = uint64((code + 1) * kinds[row]), 0
+        for k in range(size):
+            code += chance >= cumulative[at_y, at_x, previous, k]
+        codes[row] = code

@@ -1,0 +1,1 @@
+"""What the item response models share: graded-response items, and severity over time."""

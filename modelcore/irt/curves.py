@@ -1,0 +1,60 @@
+"""Item characteristic curves and information, as tidy tables. They need a fit, but no data."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit
+
+from modelcore.base import Array, Values, listing, refusal
+from modelcore.fits import Z95
+from modelcore.irt.items import FittedItem
+from modelcore.irt.model import IrtFit
+
+CurveKind = Literal["category", "cumulative", "expected"]
+
+
+def item_curves(fit: IrtFit, item: str, kind: CurveKind = "category", points: int = 81) -> pd.DataFrame:
+    """An item's curves around the population, with 95% confidence bands. Expected scores have no `score`."""
+    chosen = _item(fit, item)
+    severity, values = fit.severities[chosen.domain], fit.values
+    low, high = severity.at_percentile(values, np.array([2.275, 97.725]))
+    theta = np.linspace(low - (high - low) / 2, high + (high - low) / 2, points)
+    floor, width = (chosen.scores[0], chosen.scores[-1] - chosen.scores[0]) if kind == "expected" else (0, 1)
+    curve = {"category": chosen.probabilities, "cumulative": chosen.at_least, "expected": chosen.expected}[kind]
+
+    def unbounded(values: Values) -> Array:
+        """Bands are formed on the logit scale, so that they stay within what is possible."""
+        return logit(np.clip((curve(values, theta).reshape(points, -1) - floor) / width, 1e-12, 1 - 1e-12)).T
+
+    centre, se, _ = fit.delta(unbounded, chosen.parameter_names)
+    limits = {name: floor + width * expit(x).ravel() for name, x in (("estimate", centre), ("lower", centre - Z95 * se), ("upper", centre + Z95 * se))}
+    table = pd.DataFrame({"item": chosen.title, "severity": np.tile(theta, len(centre)), **limits})
+    if kind != "expected":
+        table.insert(1, "score", np.repeat(chosen.scores[-len(centre) :], points))
+    return table
+
+
+def information(fit: IrtFit, percentiles: Sequence[float] = (5, 50, 95), domain: str | None = None) -> pd.DataFrame:
+    """Each item's Fisher information in one answer, at percentiles of the population at baseline."""
+    values, parts = fit.values, []
+    for name in fit.severities if domain is None else [domain]:
+        theta, items = fit.severities[name].at_percentile(values, np.array(percentiles)), fit.items_of(name)
+        amounts = np.array([item.information(values, theta) for item in items])
+        columns = {
+            "item": np.repeat([item.title for item in items], len(theta)),
+            "percentile": np.tile(percentiles, len(items)),
+            "severity": np.tile(theta, len(items)),
+            "information": amounts.ravel(),
+            "rank": (np.argsort(np.argsort(-amounts, axis=0), axis=0) + 1).ravel(),
+        }
+        parts.append(pd.DataFrame(columns))
+    return pd.concat(parts, ignore_index=True)
+
+
+def _item(fit: IrtFit, name: str) -> FittedItem:
+    for item in fit.items:
+        if item.name == name:
+            return item
+    raise refusal(f"The fit has no item “{name}”.", f"It has {listing((item.name for item in fit.items), 50)}.")

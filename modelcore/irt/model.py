@@ -1,0 +1,213 @@
+"""The structure of an item response model, and how a spec and a dataset give one."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple, Protocol, cast
+
+import numpy as np
+import pandas as pd
+from pydantic import field_validator
+
+from modelcore.base import Array, Frozen, Values, counted, listing, refusal
+from modelcore.data.dataset import Dataset
+from modelcore.estimation.blocks import RandomEffects
+from modelcore.estimation.marginal import posterior_at
+from modelcore.estimation.problem import Likelihood
+from modelcore.fits import Fit, Spec, Study
+from modelcore.irt.items import FittedItem, ItemBank, observed_items
+from modelcore.irt.severity import Severity, Treatment
+from modelcore.variables import Variable, code, complete_rows, matrix
+
+
+class IrtSpec(Spec):
+    items: tuple[str, ...] | None = None  # all of the dataset's, if left out
+    items_from: ItemBank | str | None = None  # a fit, or the name of a published model
+    treatment: Treatment | None = None
+
+    @field_validator("items_from", mode="before")
+    @classmethod
+    def _bank_of_fit(cls, source: Any) -> Any:
+        return source.item_bank("the earlier fit") if isinstance(source, IrtFit) else source
+
+    @property
+    def columns(self) -> list[str]:
+        return [*self.covariates, *([self.treatment.arm] if self.treatment else [])]
+
+    @property
+    def qualifiers(self) -> list[str]:
+        """What sets this spec apart from the default one, in a few words each."""
+        words = [f"with {listing(self.covariates, 3)}"] if self.covariates else []
+        if self.treatment:
+            effect = "shift and slope" if self.treatment.effect == "both" else self.treatment.effect
+            words.append(f"{'gradual ' * self.treatment.gradual}{effect} by {self.treatment.arm}")
+        words += [counted(len(self.items), "item")] if self.items else []
+        words += ["borrowed items"] if self.items_from else []
+        return words + ([f"{listing(self.fixed, 2)} fixed"] if self.fixed else [])
+
+
+class Predicting(Protocol):
+    """What an item response model's Conditional offers besides."""
+
+    def predictions(self, effects: Array) -> Array: ...
+
+
+class IrtModel(Frozen):
+    spec: IrtSpec
+    instrument: str
+    items: tuple[FittedItem, ...]
+    severities: dict[str, Severity]  # by domain
+    first_day: float
+    last_day: float
+
+    @property
+    def variables(self) -> tuple[Variable, ...]:
+        return next(iter(self.severities.values())).variables
+
+    def items_of(self, domain: str) -> list[FittedItem]:
+        return [item for item in self.items if item.domain == domain]
+
+    def rows(self, data: Dataset) -> Dataset:
+        """The part of a dataset that this model describes."""
+        columns = [data.covariate(variable.column).name for variable in self.variables]
+        complete, _ = complete_rows(data.covariates, columns, data.subject)
+        return data.select([item.name for item in self.items], complete)
+
+    def codes(self, rows: Dataset) -> Array:
+        """Items × rows."""
+        return np.array([item.codes(answers) for item, answers in zip(self.items, rows.scores.T, strict=True)])
+
+    def with_codes(self, rows: Dataset, codes: Array) -> Dataset:
+        scores = [np.array([*item.scores, np.nan], np.float32)[own] for item, own in zip(self.items, codes, strict=True)]
+        return replace(rows, scores=np.column_stack(scores))
+
+    def expected_total(self, values: Values, domain: str, theta: Array) -> Array:
+        return np.sum([item.expected(values, theta) for item in self.items_of(domain)], axis=0)
+
+    @property
+    def random_effects(self) -> RandomEffects:
+        raise NotImplementedError
+
+    def likelihood(self, rows: Dataset, frozen_items: bool = True) -> Likelihood:
+        """With `frozen_items`, derivatives in the gaps between thresholds are not worked out."""
+        raise NotImplementedError
+
+    def replicates(self, values: Values, rows: Dataset, generators: Sequence[np.random.Generator]) -> Iterator[Array]:
+        """Simulated codes for new subjects on the observed schedule, one array for each generator."""
+        raise NotImplementedError
+
+    def individual(self, values: Values, rows: Dataset) -> tuple[Array, Array]:
+        """Empirical Bayes estimates (subjects × effects), and at those each answer's expected score (items × rows)."""
+        loadings = self.random_effects.loadings(values)
+        posterior = posterior_at(self.likelihood(rows), values, loadings)
+        effects = posterior.mode @ loadings.T
+        return effects, cast(Predicting, posterior.conditional).predictions(effects)
+
+
+class IrtFit(IrtModel, Fit):
+    def derived(self, values: Values) -> Values:
+        own = {name for item in self.items for name in item.parameter_names}
+        reported = {name: value for name, value in values.items() if name not in own}
+        for item in self.items:
+            slope = reported[item.slope_name] = values[item.slope_name]
+            reported.update(zip(item.threshold_names("b"), item.thresholds(values) / (slope or np.nan), strict=True))
+        return reported
+
+    def meanings(self) -> dict[str, str]:
+        found = {}
+        for severity in self.severities.values():
+            found |= {term.name: term.meaning for term in severity.terms}
+            found |= dict.fromkeys(severity.onset_names, "Days until half of a shift is reached")
+        for item in self.items:
+            found[item.slope_name] = f"Discrimination of {item.title}"
+            for b, c, score in zip(item.threshold_names("b"), item.threshold_names(), item.scores[1:], strict=True):
+                found[b] = f"Severity at which half score {score} or more"
+                found[c] = f"Threshold for {score} or more, a × b"
+        return found
+
+    def restrictions_within(self, larger: Fit) -> dict[str, float | None] | None:
+        own = super().restrictions_within(larger)
+        if own is None or not isinstance(larger, IrtFit) or not set(self.variables) <= set(larger.variables):
+            return None
+        if self.spec.items_from and not larger.spec.items_from:
+            # Free items absorb θ's mean and SD, unless a fixed value pins θ's scale.
+            scale = ("intercept", "sd[intercept]")
+            return None if any(larger.held.values()) else {n: held for n, held in own.items() if n not in scale}
+        return own
+
+    def when_absent(self, name: str) -> float | None:
+        return None if name.startswith("b[") else 1.0 if name.startswith("sd[") and name.endswith("intercept]") else 0.0
+
+    def item_bank(self, source: str) -> ItemBank:
+        values = self.values
+        return ItemBank(source=source, items=self.items, values={n: values[n] for i in self.items for n in i.parameter_names})
+
+    def subject_estimates(self, data: Dataset) -> pd.DataFrame:
+        """Each subject's random effects at their posterior mode."""
+        rows, random = self.rows(data), self.random_effects
+        modes = pd.DataFrame(self.individual(self.values, rows)[0], pd.Index(rows.subject_ids, name="subject"), random.effects)
+        return modes[list(random.naming_order or random.effects)]
+
+    def simulate(self, data: Dataset, seed: int = 0) -> Dataset:
+        """New subjects with the schedule and covariates of those in `data`."""
+        rows = self.rows(data)
+        simulated = self.with_codes(rows, next(self.replicates(self.values, rows, [np.random.default_rng(seed)])))
+        return replace(simulated, about=rows.about.model_copy(update={"simulated": True}))
+
+
+class Prepared(NamedTuple):
+    rows: Dataset
+    items: list[FittedItem]
+    severity: Severity
+    borrowed: dict[str, float]
+    notes: list[str]
+
+
+def prepare(data: Dataset, spec: IrtSpec, bank: ItemBank | None) -> Prepared:
+    """Choose the rows, items and terms that a spec asks for."""
+    columns = [str(data.covariate(name).name) for name in spec.columns]
+    if len(set(columns)) < len(columns):
+        raise refusal(f"A column is used twice among {listing(columns)}.", "Name each covariate, and the arm, once.")
+    chosen = data.select(spec.items or [item.name for item in data.items])
+    complete, notes = complete_rows(chosen.covariates, columns, chosen.subject)
+    chosen = chosen.select([item.name for item in chosen.items], complete)
+    items, borrowed = bank.lend(chosen.items) if bank else (observed_items(chosen), {})
+    rows = chosen.select([item.name for item in items])
+    if len(rows.subject_ids) < 2:
+        cause = "Fewer than two subjects have answers to fit." if items else "No item has more than one score."
+        raise refusal(cause, "Check the subject and item columns, and any covariate with missing values.")
+    if constant := [item.name for item in chosen.items if item.name not in {kept.name for kept in items}]:
+        notes.append(f"Left out, because the answer never varies: {listing(constant)}.")
+    notes += _score_notes(items, rows)
+
+    variables: list[Variable] = []
+    references = {str(data.covariate(name).name): level for name, level in spec.references.items()}
+    for column in columns:
+        is_arm, varies = spec.treatment is not None and column == columns[-1], rows.varies_within_subjects(column)
+        if is_arm and varies:
+            raise refusal("A subject's arm changes over time.", "Use it as a covariate instead.", column=column)
+        variables += code(rows.covariates[column], "arm" if is_arm else "varying" if varies else "baseline", references.get(column))
+    nearest_baseline = pd.Series(np.abs(rows.days)).groupby(rows.subject).idxmin().to_numpy()
+    patterns, counts = np.unique(matrix(variables, rows.covariates)[nearest_baseline], axis=0, return_counts=True)
+    severity = Severity(
+        variables=variables, treatment=spec.treatment, anchored=bank is not None,
+        patterns=patterns.tolist(), shares=(counts / counts.sum()).tolist(),
+    )  # fmt: skip
+    return Prepared(rows, items, severity, borrowed, notes)
+
+
+def _score_notes(items: Sequence[FittedItem], rows: Dataset) -> list[str]:
+    unused, moved = [], []
+    for item, answers in zip(items, rows.scores.T, strict=True):
+        if absent := sorted(set(range(item.lowest, item.highest + 1)) - set(item.scores)):
+            unused.append(f"{item.name} ({listing(absent)})")
+        if count := int((np.isfinite(answers) & ~np.isin(answers, item.scores)).sum()):
+            moved.append(f"{item.name} ({counted(count, 'answer')})")
+    notes = [f"Scores that were never given have no threshold: {listing(unused, 50)}."] if unused else []
+    return notes + ([f"Counted as the nearest score that has a threshold: {listing(moved, 50)}."] if moved else [])
+
+
+def describe(model: IrtModel, rows: Dataset, notes: Sequence[str]) -> Study:
+    return Study(
+        subjects=len(rows.subject_ids), rows=len(rows.days), observations=rows.answers, notes=notes,
+        fingerprint=model.with_codes(rows, model.codes(rows)).fingerprint(), simulated=rows.about.simulated,
+    )  # fmt: skip

@@ -1,0 +1,122 @@
+"""Severity θ over time: covariate and treatment terms, and the population that a fit describes."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy.special import ndtr
+
+from modelcore.base import DAYS_A_YEAR, Array, Frozen, Values
+from modelcore.data.dataset import Dataset
+from modelcore.estimation.differences import Smooth
+from modelcore.variables import Variable, matrix
+
+
+class Treatment(Frozen):
+    arm: str
+    effect: Literal["shift", "slope", "both"] = "shift"
+    placebo: bool = True  # a shift after day 0 in every arm
+    gradual: bool = False  # shifts build up with a half-time of `onset` days
+
+    @property
+    def has_shift(self) -> bool:
+        return self.placebo or self.effect != "slope"
+
+
+class Term(NamedTuple):
+    """coefficient × variable × a function of time."""
+
+    name: str
+    variable: int | None
+    course: Literal["flat", "years", "years_treated", "shift"]
+    meaning: str
+
+
+class Severity(Frozen):
+    """The mean of θ in one domain. Its random effects are `intercept` and `slope`."""
+
+    prefix: str = ""
+    time_name: str | None = "slope"
+    variables: tuple[Variable, ...] = ()
+    treatment: Treatment | None = None
+    interaction: bool = True  # baseline covariates also act on the slope
+    anchored: bool = False  # the items fix θ's scale, so its mean and SD are estimated
+    patterns: tuple[tuple[float, ...], ...] = ((),)  # the distinct values of the variables at baseline
+    shares: tuple[float, ...] = (1.0,)
+
+    @property
+    def terms(self) -> list[Term]:
+        terms = [Term("intercept", None, "flat", "Severity at baseline")] if self.anchored else []
+        if self.time_name:
+            terms.append(Term(self.time_name, None, "years", "Change in severity a year"))
+        if self.treatment and self.treatment.placebo:
+            terms.append(Term("placebo", None, "shift", "Shift after day 0 in every arm"))
+        for index, variable in enumerate(self.variables):
+            name = variable.name
+            contrast = f"{variable.level} against {variable.reference}" if variable.level else f"per unit of {name}"
+            if variable.role != "arm":
+                terms.append(Term(name, index, "flat", f"Severity, {contrast}"))
+            if variable.role == "baseline" and self.interaction and self.time_name:
+                terms.append(Term(f"{name}:time", index, "years", f"Change a year, {contrast}"))
+            if variable.role == "arm" and self.treatment and self.treatment.effect != "slope":
+                terms.append(Term(f"{name}:shift", index, "shift", f"Symptomatic shift, {contrast}"))
+            if variable.role == "arm" and self.treatment and self.treatment.effect != "shift":
+                terms.append(Term(f"{name}:time", index, "years_treated", f"Change a year on treatment, {contrast}"))
+        return [term._replace(name=self.prefix + term.name) for term in terms]
+
+    @property
+    def onset_names(self) -> list[str]:
+        gradual = self.treatment and self.treatment.gradual and self.treatment.has_shift
+        return [f"{self.prefix}onset"] if gradual else []
+
+    @property
+    def names(self) -> list[str]:
+        return [term.name for term in self.terms] + self.onset_names
+
+    def columns(self, values: Values, variables: Array, days: Array) -> list[Array]:
+        """What multiplies each term's coefficient. Variables are on the last axis; the rest broadcasts."""
+        treated = np.maximum(days, 0)
+        courses = {
+            "flat": np.ones_like(days),
+            "years": days / DAYS_A_YEAR,
+            "years_treated": treated / DAYS_A_YEAR,
+            "shift": 1 - np.exp2(-treated / values[self.onset_names[0]]) if self.onset_names else 1.0 * (days > 0),
+        }
+        return [courses[t.course] * (1 if t.variable is None else variables[..., t.variable]) for t in self.terms]
+
+    def mean(self, values: Values, variables: Array, days: Array) -> Array:
+        columns = zip(self.terms, self.columns(values, variables, days), strict=True)
+        return sum((values[term.name] * column for term, column in columns), 0 * days + 0 * variables.sum(axis=-1))
+
+    def pack(self, values: Values) -> list[Array | float]:
+        """The coefficients, then the log of the onset."""
+        return [values[term.name] for term in self.terms] + [np.log(values[name]) for name in self.onset_names]
+
+    def on_rows(self, rows: Dataset) -> Smooth:
+        """Each row's mean as a function of the packed parameters."""
+        variables = matrix(self.variables, rows.covariates)
+
+        def means(points: Array) -> Array:
+            values = dict(zip(self.names, points.T[:, :, None], strict=True))
+            values |= {name: np.exp(values[name]) for name in self.onset_names}
+            return self.mean(values, variables, rows.days) + np.zeros((len(points), 1))
+
+        return Smooth(means, np.r_[np.ones(len(self.terms)), [np.log(np.ptp(rows.days) / 4)] * len(self.onset_names)])
+
+    def spread(self, values: Values, days: Array) -> Array:
+        """The SD of θ between subjects with the same covariates."""
+        intercept, slope = f"{self.prefix}intercept", f"{self.prefix}slope"
+        level, drift = values.get(f"sd[{intercept}]", 1.0), values.get(f"sd[{slope}]", 0.0) * days / DAYS_A_YEAR
+        return np.sqrt(np.abs(level**2 + drift**2 + 2 * values.get(f"corr[{intercept},{slope}]", 0.0) * level * drift))
+
+    def baseline_means(self, values: Values) -> Array:
+        return self.mean(values, np.array(self.patterns), np.zeros(len(self.patterns)))
+
+    def level(self, values: Values) -> float:
+        """The population's mean at baseline."""
+        return float(self.baseline_means(values) @ self.shares)
+
+    def at_percentile(self, values: Values, percentiles: Array) -> Array:
+        """θ at percentiles of the population at baseline, a mixture of normals over its covariates."""
+        means, sd = self.baseline_means(values), max(float(self.spread(values, np.zeros(()))), 1e-9)
+        theta = np.linspace(means.min() - 4.5 * sd, means.max() + 4.5 * sd, 1201)
+        return np.interp(np.asarray(percentiles) / 100, ndtr((theta[:, None] - means) / sd) @ self.shares, theta)

@@ -1,0 +1,75 @@
+"""Covariates as numeric columns of a design."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from modelcore.base import Array, Frozen, counted, listing, refusal
+from modelcore.data.dataset import MAX_GROUPS
+
+Role = Literal["baseline", "varying", "arm"]
+_CONTROL = r"placebo|control|pbo|untreated|usual care|standard.*"
+
+
+class Variable(Frozen):
+    """A numeric covariate, or the indicator of one group of a categorical one."""
+
+    name: str
+    column: str
+    role: Role = "baseline"
+    level: str | None = None
+    reference: str | None = None
+
+
+def as_groups(values: pd.Series) -> pd.Series:
+    """A column as categories with text labels; numbers keep their order."""
+    groups = values.astype("category").cat.remove_unused_categories()
+    return groups.cat.rename_categories(lambda label: label if isinstance(label, str) else f"{label:.12g}")
+
+
+def default_reference(levels: Sequence[str]) -> str:
+    return next((level for level in levels if re.fullmatch(_CONTROL, level.casefold())), levels[0])
+
+
+def code(values: pd.Series, role: Role, reference: str | None) -> list[Variable]:
+    column = str(values.name)
+    if values.nunique() < 2:
+        raise refusal("It has the same value in every row that is used.", "Leave it out.", column=column)
+    if role != "arm" and reference is None and not isinstance(values.dtype, pd.CategoricalDtype):
+        return [Variable(name=column, column=column, role=role)]
+    levels = list(as_groups(values).cat.categories)
+    if len(levels) > MAX_GROUPS:
+        raise refusal(f"It has {len(levels)} groups; the limit is {MAX_GROUPS}.", "Choose another.", column=column)
+    reference = reference or default_reference(levels)
+    if reference not in levels:
+        raise refusal(f"There is no group “{reference}”.", f"Choose from {listing(levels)}.", column=column)
+    lone_arm = role == "arm" and len(levels) == 2
+    return [
+        Variable(name=column if lone_arm else f"{column}[{level}]", column=column, role=role, level=level, reference=reference)
+        for level in levels
+        if level != reference
+    ]
+
+
+def matrix(variables: Sequence[Variable], covariates: pd.DataFrame) -> Array:
+    """Rows × variables."""
+    result = np.empty((len(covariates), len(variables)))
+    for index, variable in enumerate(variables):
+        values = covariates[variable.column]
+        result[:, index] = values if variable.level is None else as_groups(values) == variable.level
+    return result
+
+
+def complete_rows(covariates: pd.DataFrame, columns: Sequence[str], subject: Array) -> tuple[Array, list[str]]:
+    """The rows that have all these covariates, and a note on each that is missing somewhere."""
+    missing = covariates[list(columns)].isna()
+    notes = [
+        f"{column} is missing in {counted(lacks.sum(), 'row')} of {counted(np.unique(subject[lacks]).size, 'subject')}; "
+        "those rows are left out."
+        for column, lacks in missing.items()
+        if lacks.any()
+    ]
+    return ~missing.any(axis=1).to_numpy(), notes
