@@ -38,14 +38,18 @@ def compare(fits: Mapping[str, Fit] | Sequence[Fit], reference: str | None = Non
     for number, fingerprint in enumerate(dict.fromkeys(fit.study.fingerprint for fit in named.values()), 1):
         same = {name: fit for name, fit in named.items() if fit.study.fingerprint == fingerprint}
         base = reference if reference in same else _base(same)
-        ranked = sorted((name for name in same if same[name].converged), key=lambda name: same[name].aic)
+        ranked = sorted((name for name in same if _fair(same[name])), key=lambda name: same[name].aic)
         for name in [*ranked, *(name for name in same if name not in ranked)]:
             fit = same[name]
-            rank = ranked.index(name) + 1 if fit.converged else None
+            rank = ranked.index(name) + 1 if name in ranked else None
             figures = [number, fit.free, fit.ofv, fit.ofv - same[base].ofv, fit.aic, fit.bic, rank, fit.health, base]
             rows[name] = figures + ([None, None, "reference"] if name == base else _test(fit, same[base]))
     table = pd.DataFrame.from_dict(rows, "index", columns=COLUMNS).rename_axis("fit")
     return table.astype({"rank": "Int64", "df": "Int64", "p": float})
+
+
+def _fair(fit: Fit) -> bool:
+    return fit.converged and not fit.reuses_its_data
 
 
 def _by_title(fits: Sequence[Fit]) -> dict[str, Fit]:
@@ -57,7 +61,7 @@ def _base(fits: dict[str, Fit]) -> str:
     """The fit that the most others extend in a way that can be tested."""
 
     def merit(name: str) -> tuple[bool, int, int]:
-        return fits[name].converged, sum(nesting(fits[name], other) == "regular" for other in fits.values()), -fits[name].free
+        return _fair(fits[name]), sum(nesting(fits[name], other) == "regular" for other in fits.values()), -fits[name].free
 
     return max(fits, key=merit)
 
@@ -66,6 +70,8 @@ def _test(fit: Fit, reference: Fit) -> list[int | float | str | None]:
     small, large = sorted((fit, reference), key=lambda each: each.free)
     if not (fit.converged and reference.converged):
         return [None, None, "not converged"]
+    if small.reuses_its_data != large.reuses_its_data:
+        return [None, None, "items came from these data"]
     if (kind := nesting(small, large)) is None:
         return [None, None, "not nested"]
     df = large.free - small.free

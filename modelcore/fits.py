@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from modelcore.base import Array, Frozen, Values
+from modelcore.data.dataset import Dataset
 from modelcore.estimation.problem import Scale
 
 Z95 = float(ndtri(0.975))
@@ -84,6 +85,11 @@ class Fit(Frozen):
         found = {check.status for check in self.checks}
         return next((status for status in ("failed", "warning") if status in found), "ok")
 
+    @property
+    def reuses_its_data(self) -> bool:
+        """Its fixed values were estimated from the same answers, so AIC undercounts its parameters."""
+        return False
+
     def derived(self, values: Values) -> Values:
         """Every reported parameter, in the order of the table, from those that are estimated."""
         return values
@@ -91,6 +97,10 @@ class Fit(Frozen):
     def meanings(self) -> dict[str, str]:
         """Parameters in plain words."""
         return {}
+
+    def subject_estimates(self, data: Dataset) -> pd.DataFrame:
+        """Each subject's random effects at their posterior mode."""
+        raise NotImplementedError
 
     def restrictions_within(self, larger: "Fit") -> dict[str, float | None] | None:
         """This fit in the parameters of another: each one's held value, or None where it is estimated."""

@@ -20,6 +20,7 @@ from modelcore.base import Array, InputError, Problem, counted, listing, refusal
 
 MAX_BYTES = 500 * 2**20
 MAX_COLUMNS = 2_000
+TOO_LARGE = Problem(cause=f"The file is larger than the limit of {MAX_BYTES // 2**20} MB.", remedy="Remove unused columns.")
 _HEAD_ROWS = 60
 _SAVE_AS_CSV = "Save the data as CSV, with one row of column names and a row for each subject and time."
 
@@ -63,7 +64,7 @@ class Table:
 
 def check_size(size: int) -> None:
     if size > MAX_BYTES:
-        raise refusal(f"The file is larger than the limit of {MAX_BYTES // 2**20} MB.", "Remove unused columns.")
+        raise InputError(TOO_LARGE)
 
 
 def read_table(content: bytes, name: str = "") -> Table:

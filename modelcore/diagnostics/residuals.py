@@ -14,10 +14,10 @@ from modelcore.irt.model import IrtFit
 class ResidualChecks:
     """Each replicate gets empirical Bayes estimates of its own, as the data did."""
 
-    count = 20  # only the mean over replicates is used, and its error is a fifth of the data's own
-
     def __init__(self, fit: IrtFit, data: Dataset, seed: int = 0) -> None:
         self._fit, self._rows, self._seed = fit, fit.rows(data), seed
+        # Only the mean correlation is used; 200,000 simulated rows give it to about 0.002.
+        self.count = int(np.clip(np.ceil(200_000 / len(self._rows.days)), 4, 40))
         self.per_second = 1 / (2.5e-7 * self._rows.scores.size + 0.02)
         residuals = self._residuals(fit.codes(self._rows))
         self._between, self._lagged = pd.DataFrame(residuals.T).corr().to_numpy(), self._lag_correlations(residuals)

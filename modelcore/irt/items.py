@@ -62,6 +62,7 @@ class ItemBank(Frozen):
     source: str
     items: tuple[FittedItem, ...]
     values: dict[str, float]
+    fingerprint: str = ""  # of the answers that they were estimated from
 
     def lend(self, wanted: Sequence[Item]) -> tuple[list[FittedItem], dict[str, float]]:
         """The bank's scores and parameters under the names that these items have."""

@@ -139,10 +139,15 @@ class IrtFit(IrtModel, Fit):
 
     def item_bank(self, source: str) -> ItemBank:
         values = self.values
-        return ItemBank(source=source, items=self.items, values={n: values[n] for i in self.items for n in i.parameter_names})
+        own = {name: values[name] for item in self.items for name in item.parameter_names}
+        return ItemBank(source=source, items=self.items, values=own, fingerprint=self.study.fingerprint)
+
+    @property
+    def reuses_its_data(self) -> bool:
+        bank = self.spec.items_from
+        return isinstance(bank, ItemBank) and bank.fingerprint == self.study.fingerprint
 
     def subject_estimates(self, data: Dataset) -> pd.DataFrame:
-        """Each subject's random effects at their posterior mode."""
         rows, random = self.rows(data), self.random_effects
         modes = pd.DataFrame(self.individual(self.values, rows)[0], pd.Index(rows.subject_ids, name="subject"), random.effects)
         return modes[list(random.naming_order or random.effects)]

@@ -55,7 +55,7 @@ def blank_study(seed: int, subjects: int, days: int, run_in: int = 0) -> Dataset
     generator = np.random.default_rng(seed)
     last_days = np.full(subjects, days)
     leaving = generator.permutation(subjects)[: round(_DROPOUT * subjects)]
-    last_days[leaving] = generator.integers(min(7, days), days + 1, len(leaving))
+    last_days[leaving] = np.ceil(days * generator.beta(1.7, 1, len(leaving)))
     schedules = [_answered_days(generator, -run_in, last) for last in last_days]
     subject = np.repeat(np.arange(subjects), [len(own) for own in schedules])
     people = pd.DataFrame(
@@ -77,7 +77,7 @@ def _answered_days(generator: np.random.Generator, first: int, last: int) -> Arr
     """Missing days come in short runs, about 13 a year for the median subject and many more for a few."""
     days = np.arange(first, last + 1.0)
     answered = np.ones(len(days), bool)
-    for _ in range(generator.poisson(len(days) / 365 * 5.5 * generator.lognormal(0, 1))):
+    for _ in range(generator.poisson(len(days) / 365 * 4.5 * generator.lognormal(0, 0.9))):
         start = generator.integers(1, len(days))
         answered[start : start + generator.geometric(1 / 3)] = False
     return days[answered]

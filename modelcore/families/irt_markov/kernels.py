@@ -270,22 +270,24 @@ def expected_scores(spline: Array, place: Place, scores: Array, pairs: Array, th
 def draw_answers(
     cumulative: Array, place: Place, kinds: Array, log_gaps: Array, theta: Array, log_mets: Array, bits: Array, codes: Array
 ) -> None:
-    """Simulate one item from cumulative[log(Δt / MET), η, previous code + 1, code], scaled to 2³².
+    """Simulate one item from cumulative[log(Δt / MET), η, previous code + 1, code], scaled to 2³² and padded to fours.
 
     Rounding each coordinate at random interpolates the table on average, at the cost of one look-up.
     `kinds` is −1 where unanswered, 0 for an answer without a predecessor and 1 for the others.
     """
-    height, width, _, size = cumulative.shape
-    code = 0
+    height, width, slots, size = cumulative.shape
+    flat, cells = cumulative.ravel(), np.empty(len(kinds), np.int32)
+    for row in range(len(kinds)):  # apart from the chain below, this loop vectorises
+        x = np.int32(place[0] * theta[row] + place[1] + np.int32(bits[row] & 0xFFFF) / 65536)
+        y = np.int32(place[2] * (log_gaps[row] - log_mets[row]) + place[3] + np.int32(bits[row] >> 16 & 0xFFFF) / 65536)
+        cells[row] = (min(max(y, 0), height - 1) * width + min(max(x, 0), width - 1)) * slots * size
+    after = 0
     for row in range(len(kinds)):
-        if kinds[row] < 0:
-            codes[row] = -1
-            continue
-        chance = bits[row] >> uint64(32)
-        x = place[0] * theta[row] + place[1] + (bits[row] & uint64(0xFFFF)) / 65536
-        y = place[2] * (log_gaps[row] - log_mets[row]) + place[3] + (bits[row] >> uint64(16) & uint64(0xFFFF)) / 65536
-        at_x, at_y = uint64(min(max(x, 0.0), width - 1.0)), uint64(min(max(y, 0.0), height - 1.0))
-        previous, code = uint64((code + 1) * kinds[row]), 0
-        for k in range(size):
-            code += chance >= cumulative[at_y, at_x, previous, k]
+        code = -1
+        if kinds[row] >= 0:
+            chance, start, code = bits[row] >> 32 & 0xFFFFFFFF, cells[row] + (after if kinds[row] else 0), 0
+            for group in range(size // 4):
+                a, b, c, d = _four(flat, start + 4 * group, 1)
+                code -= (a - chance >> 63) + (b - chance >> 63) + (c - chance >> 63) + (d - chance >> 63)  # no branch
+            after = (code + 1) * size
         codes[row] = code

@@ -1,6 +1,7 @@
 """Simulated diaries on an observed schedule."""
 
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 
 import numpy as np
 
@@ -39,7 +40,7 @@ def simulate(
         theta, log_mets = means + intercept + slope * schedule.years, course + log_met
         codes = np.empty(schedule.kinds.shape, np.int8)
         for (cumulative, place), kinds, log_gaps, out in zip(tables, schedule.kinds, schedule.log_gaps, codes, strict=True):
-            bits = generator.bit_generator.random_raw(len(theta))
+            bits = generator.bit_generator.random_raw(len(theta)).view(np.int64)
             kernels.draw_answers(cumulative, place, kinds, log_gaps, theta, log_mets, bits, out)
         yield codes
 
@@ -51,6 +52,8 @@ def _table(
     eta_low, eta_high = np.clip(np.sort(slope * theta), thresholds[0] - _SETTLED, thresholds[-1] + _SETTLED) - thresholds[0]
     s_low, s_high = np.clip(s - log_met, -_SETTLED, _SETTLED)
     grid = Grid.over((eta_low, eta_high), (s_low, s_high), eta_step=0.125, per_doubling=6, border=0)
-    below = probabilities(np.log(np.diff(thresholds)), grid, markov)[:, :-1].cumsum(axis=1)
-    cumulative = np.minimum(below * 2.0**32, 2.0**32 - 1).astype(np.uint32).transpose(2, 3, 0, 1)
-    return np.ascontiguousarray(cumulative), grid.place(slope, thresholds[0], float(log_met), skipped=0)
+    table = probabilities(np.log(np.diff(thresholds)), grid, markov)
+    cumulative = np.full((*table.shape[2:], len(table), -(-len(thresholds) // 4) * 4), 2**32 - 1, np.uint32)
+    for code, below in enumerate(accumulate(table[:, code] for code in range(len(thresholds)))):
+        cumulative[..., code] = np.minimum(below * 2.0**32, 2.0**32 - 1).transpose(1, 2, 0)
+    return cumulative, grid.place(slope, thresholds[0], float(log_met), skipped=0)

@@ -1,0 +1,66 @@
+// The little that must run in the browser: theming figures, formatting cells, and streaming uploads.
+
+window.dash_clientside = Object.assign(window.dash_clientside || {}, {
+  symptrace: {
+    showFigure(content, scheme, templates) {
+      const skip = window.dash_clientside.no_update;
+      if (!content?.figure) return [skip, skip, content?.note ?? ""];
+      // Plotly writes into the figure that it is given.
+      const { data, layout } = structuredClone(content.figure);
+      return [{ data, layout: { ...layout, template: templates[scheme ?? "light"] } }, { height: layout.height }, content.note];
+    },
+    showTable(content, clicks) {
+      const skip = window.dash_clientside.no_update;
+      if (!content) return ["view is-empty", skip, skip, skip];
+      if (content.figure && !(clicks % 2)) return ["view has-figure", skip, skip, skip];
+      const { columnDefs, rowData, style } = content.table;
+      return [content.figure ? "view has-figure has-table" : "view has-table", columnDefs, rowData, style];
+    },
+  },
+});
+
+{
+  const format = (options) => (value) => (value == null ? "" : value.toLocaleString("en", options).replace("-", "−"));
+  const significant = format({ maximumSignificantDigits: 4 });
+  const whole = format({ maximumFractionDigits: 0 });
+  const small = format({ maximumFractionDigits: 4, signDisplay: "negative" });
+  window.dashAgGridFunctions = {
+    formatNumber: (value) => (Math.abs(value) >= 1000 ? whole : Math.abs(value) < 0.1 && Math.abs(value) > 1e-3 ? small : significant)(value),
+    formatFixed: format({ minimumFractionDigits: 1, maximumFractionDigits: 1, signDisplay: "negative" }),
+    formatP: (value) => (value == null ? "" : value < 0.001 ? "< 0.001" : value.toFixed(3)),
+  };
+
+  const upload = (zone, files) => {
+    const say = (children, c) => window.dash_clientside.set_props("upload-status", { children, c });
+    if (files.length !== 1) return say(files.length ? "Choose one file at a time." : "", "red");
+    const [file] = files;
+    if (file.size > zone.dataset.limit) return say(zone.dataset.tooLarge, "red");
+    const request = new XMLHttpRequest();
+    request.open("POST", `${zone.dataset.route}?name=${encodeURIComponent(file.name)}`);
+    request.responseType = "json";
+    request.upload.onprogress = (event) => say(`Uploading: ${Math.round((100 * event.loaded) / event.total)}%`, "dimmed");
+    request.onloadend = () => {
+      if (request.status !== 201) return say(request.response?.error ?? "The upload failed. Try again.", "red");
+      window.dash_clientside.set_props("location", { href: `${zone.dataset.next}?upload=${request.response.upload}` });
+    };
+    request.send(file);
+  };
+
+  const onZone = (type, handle) =>
+    document.addEventListener(type, (event) => {
+      const zone = event.target.closest?.(".drop-zone");
+      if (zone) {
+        event.preventDefault();
+        zone.classList.toggle("is-over", type === "dragover");
+        handle?.(zone, event);
+      }
+    });
+  onZone("dragover");
+  onZone("dragleave");
+  onZone("drop", (zone, event) => upload(zone, event.dataTransfer.files));
+  onZone("click", (zone) => {
+    const chooser = Object.assign(document.createElement("input"), { type: "file" });
+    chooser.onchange = () => upload(zone, chooser.files);
+    chooser.click();
+  });
+}

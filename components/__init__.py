@@ -1,0 +1,1 @@
+"""Interface parts that pages share. They draw what they are given, and fetch nothing."""

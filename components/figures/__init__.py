@@ -1,0 +1,1 @@
+"""Tidy tables in, Plotly figures out."""

@@ -1,0 +1,76 @@
+"""Item characteristic curves and information."""
+
+from typing import Any
+
+import pandas as pd
+
+from components.figures.panels import Panels, numbers
+from components.figures.style import ACCENT, GREY, Colour, Figure, ordered_colours, rgba, short
+
+SEVERITY = "Severity θ (higher is worse)"
+
+
+def curves_figure(table: pd.DataFrame, kind: str, colours: dict[Any, Colour], population: tuple[float, float]) -> Figure:
+    """A panel for each item. The grey span holds 95% of the population at baseline."""
+    titles = list(table["item"].unique())
+    y_title = {"category": "Chance of each score", "cumulative": "Chance of this score or more"}.get(kind, "Expected score")
+    y_axis = None if kind == "expected" else {"tickformat": ".0%", "range": [-0.02, 1.02]}
+    panels = Panels(titles, SEVERITY, y_title, 4, y_axis)
+    for (title, *score), rows in table.groupby(["item", "score"] if "score" in table else ["item"], sort=False):
+        name = "Expected score" if not score else f"Score {score[0]}{' or more' * (kind == 'cumulative')}"
+        colour = colours[score[0]] if score else ACCENT
+        panels.band(titles.index(title), None, rows["severity"], rows, colour, legendgroup=name)
+        panels.line(titles.index(title), name, rows["severity"], rows["estimate"], colour)
+    span = {"type": "rect", "x0": population[0], "x1": population[1], "y0": 0, "y1": 1, "layer": "below", "line": {"width": 0}, "fillcolor": rgba(GREY, 0.1)}
+    axes = ["", *range(2, len(titles) + 1)]
+    panels.layout["shapes"] = [span | {"xref": f"x{axis}", "yref": f"y{axis} domain"} for axis in axes]
+    return panels.figure()
+
+
+def information_figure(table: pd.DataFrame, highlighted: list[str], percentile: float) -> Figure:
+    """Every item's curve, with a few picked out."""
+    panels = Panels([""], "Severity, as a percentile of the population at baseline", "Information in one answer", y_axis={"rangemode": "tozero"})
+    colours = ordered_colours(highlighted)
+    curves = dict(iter(table.groupby("item", sort=False)))
+    for title, rows in curves.items():
+        if title not in colours:
+            faint = {"color": rgba(GREY, 0.5), "width": 1.2}
+            x, y = numbers(rows["percentile"]), numbers(rows["information"])
+            panels.add(0, "Other items", x=x, y=y, mode="lines", line=faint, text=short(title), hoverinfo="x+y+text")
+    for title in highlighted:
+        panels.line(0, title, curves[title]["percentile"], curves[title]["information"], colours[title], width=3)
+    marker = {"type": "line", "x0": percentile, "x1": percentile, "yref": "y domain", "y0": 0, "y1": 1}
+    panels.layout["shapes"] = [marker | {"line": {"color": rgba(GREY), "dash": "dot", "width": 1.5}}]
+    panels.layout["xaxis"]["range"] = [0, 100]
+    panels.layout["margin"]["t"] += 20  # long names wrap
+    return panels.figure()
+
+
+def ranking_figure(table: pd.DataFrame, ranked_at: float) -> Figure:
+    """A row for each item, the most informative at `ranked_at` on top, and a dot for each percentile."""
+    order = table[table["percentile"] == ranked_at].sort_values("rank", ascending=False)["item"].tolist()
+    symbols = {5: "triangle-left", 50: "circle", 95: "triangle-right"}
+    colours = ordered_colours(list(symbols))
+    names = {5: "Healthier (5th percentile)", 50: "Typical (50th)", 95: "Sicker (95th)"}
+    traces = [
+        {
+            "type": "scatter", "mode": "markers", "name": names.get(percentile, f"Chosen (percentile {percentile:g})"),
+            "x": numbers(rows["information"]), "y": [order.index(title) for title in rows["item"]], "hoverinfo": "x+name",
+            "marker": {"size": 11, "symbol": symbols.get(percentile, "diamond-open"), "color": rgba(colours.get(percentile, GREY))},
+        }
+        for percentile, rows in table.groupby("percentile")
+    ]  # fmt: skip
+    layout = {
+        "height": 110 + 24 * len(order),
+        "margin": {"l": 16, "r": 16, "t": 40, "b": 48},
+        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
+        "xaxis": {"title": {"text": "Information in one answer"}, "rangemode": "tozero"},
+        "yaxis": label_axis(order),
+    }
+    return {"data": traces, "layout": layout}
+
+
+def label_axis(labels: list[str]) -> dict[str, Any]:
+    """Positions 0, 1, … under their labels, which Plotly would merge if they were cut alike or read as numbers."""
+    ticks = {"tickvals": list(range(len(labels))), "ticktext": [short(label) for label in labels]}
+    return ticks | {"range": [-0.6, len(labels) - 0.4], "zeroline": False, "tickfont": {"size": 12}}

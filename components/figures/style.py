@@ -1,0 +1,63 @@
+"""The one look of every figure, and the one place where users' text is made safe for Plotly."""
+
+import html
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+Colour = tuple[int, int, int]
+Figure = dict[str, Any]  # plain dicts: plotly's validating objects cost more than the numbers do
+
+ACCENT: Colour = (21, 140, 160)
+GREY: Colour = (134, 142, 150)
+FONT = "system-ui, -apple-system, 'Segoe UI', Roboto, sans-serif"
+# Blue through gold to red: in order, apart for colour-blind readers, and legible on light and dark.
+_ORDERED = np.array([(61, 106, 214), (56, 170, 200), (204, 168, 22), (232, 108, 42), (194, 37, 92)])
+_GROUPS: list[Colour] = [(0, 114, 178), (230, 134, 0), (0, 158, 115), (204, 121, 167), (86, 180, 233), (213, 94, 0)]
+
+
+def text(value: Any) -> str:
+    """Plotly renders some HTML in labels."""
+    return html.escape(str(value), quote=False)
+
+
+def short(value: Any, most: int = 34) -> str:
+    label = str(value)
+    return text(label if len(label) <= most else f"{label[: most - 1]}…")
+
+
+def rgba(colour: Colour, opacity: float = 1) -> str:
+    return f"rgba({colour[0]},{colour[1]},{colour[2]},{opacity})"
+
+
+def ordered_colours(levels: Sequence[Any]) -> dict[Any, Colour]:
+    places = np.linspace(0, len(_ORDERED) - 1, len(levels))
+    red, green, blue = (np.interp(places, np.arange(len(_ORDERED)), channel).astype(int).tolist() for channel in _ORDERED.T)
+    return dict(zip(levels, zip(red, green, blue, strict=True), strict=True))
+
+
+def group_colours(groups: Sequence[Any]) -> dict[Any, Colour]:
+    return dict(zip(groups, _GROUPS, strict=False)) if len(groups) <= len(_GROUPS) else ordered_colours(groups)
+
+
+def _template(ink: str, muted: str, grid: str, paper: str) -> dict[str, Any]:
+    axis = {"gridcolor": grid, "linecolor": grid, "zerolinecolor": grid, "automargin": True, "tickfont": {"size": 11, "color": muted}}
+    return {
+        "layout": {
+            "font": {"family": FONT, "size": 13, "color": ink},
+            "paper_bgcolor": paper,
+            "plot_bgcolor": paper,
+            "colorway": [ink],
+            "xaxis": axis,
+            "yaxis": axis,
+            "hoverlabel": {"namelength": -1},
+            "modebar": {"bgcolor": "rgba(0,0,0,0)", "color": muted, "activecolor": ink},
+        }
+    }
+
+
+TEMPLATES = {
+    "light": _template(ink="#1f2933", muted="#5c6773", grid="#e9ecef", paper="#ffffff"),
+    "dark": _template(ink="#e4e7eb", muted="#a6adb5", grid="#3b3b3b", paper="#242424"),
+}

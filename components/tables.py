@@ -1,0 +1,50 @@
+"""Tables on the page and as downloads."""
+
+import json
+from typing import Any
+
+import dash_ag_grid as dag
+import pandas as pd
+
+_HEADERS = {
+    "se": "SE", "rse": "RSE %", "lower": "Lower 95%", "upper": "Upper 95%", "sandwich_se": "Sandwich SE", "p": "p",
+    "ofv": "OFV", "delta_ofv": "ΔOFV", "aic": "AIC", "bic": "BIC", "df": "df",
+}  # fmt: skip
+_FORMATS = {"p": "formatP", "ofv": "formatFixed", "delta_ofv": "formatFixed", "aic": "formatFixed", "bic": "formatFixed", "rse": "formatFixed"}
+_ROW, _MOST_ROWS = 34, 14
+
+
+def grid_content(table: pd.DataFrame, own_names: bool = False) -> dict[str, Any]:
+    """AG Grid's props. Fields are positions, so no column name is ever parsed; `own_names` shows names as they are."""
+    columns = []
+    for position, (name, values) in enumerate(table.items()):
+        name = str(name)
+        header = name if own_names else _HEADERS.get(name, name[:1].upper() + name[1:].replace("_", " "))
+        column: dict[str, Any] = {"field": str(position), "headerName": header}
+        letters = len(header) + 1
+        if pd.api.types.is_numeric_dtype(values):
+            formatter = {"function": f"{_FORMATS.get(name, 'formatNumber')}(params.value)"}
+            column |= {"type": "rightAligned", "valueFormatter": formatter}
+            letters = max(letters, 4 if pd.api.types.is_integer_dtype(values) else 9 if name in _FORMATS else 7)
+        else:
+            letters = min(max([letters, *values.head(200).astype(str).str.len().fillna(0)]), 48)
+            column["tooltipField"] = str(position)
+        columns.append(column | {"minWidth": 22 + 7 * int(letters), "flex": int(letters)})
+    rows = json.loads(table.set_axis(range(table.shape[1]), axis=1).to_json(orient="records", double_precision=15))
+    return {"columnDefs": columns, "rowData": rows, "style": {"height": _ROW * (min(max(len(rows), 1), _MOST_ROWS) + 1) + 20}}
+
+
+def grid(**props: Any) -> dag.AgGrid:
+    options = {"rowHeight": _ROW, "headerHeight": _ROW, "enableCellTextSelection": True, "ensureDomOrder": True}
+    return dag.AgGrid(dashGridOptions=options, defaultColDef={"cellDataType": False}, **props)
+
+
+def to_csv(content: dict[str, Any]) -> str:
+    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+
+    def inert(value: Any) -> Any:
+        return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
+
+    columns = content["columnDefs"]
+    rows = [[inert(row[column["field"]]) for column in columns] for row in content["rowData"]]
+    return "\ufeff" + pd.DataFrame(rows, columns=[inert(column["headerName"]) for column in columns], dtype=object).to_csv(index=False)

@@ -1,0 +1,1 @@
+"""What pages share that needs the workspace, which components may not touch."""

@@ -1,0 +1,48 @@
+"""A fit's figures, its health and its parameters."""
+
+from typing import Any
+
+import dash
+import pandas as pd
+from dash import Input, callback
+
+from components import view
+from components.parts import card, figures_row, health_list, notes, switch_between
+from modelcore.irt.model import IrtFit
+from pages.common.selection import FIT, Selected, fit_page
+
+dash.register_page(__name__, path="/estimates", name="Estimates", title="Estimates · Symptrace", section="Results", order=20)
+
+
+def _parameters(fit: IrtFit, of_items: bool, derived: bool = True) -> dict[str, Any]:
+    table = fit.table(derived)
+    own = {name for item in fit.items for name in (*item.parameter_names, *item.threshold_names("b"))}
+    table = table[table.index.isin(own) == of_items]
+    status = table.pop("status")
+    table["meaning"] = status.map({"fixed": "Fixed. ", "boundary": "At its boundary. "}).fillna("") + table["meaning"]
+    return view.content(pd.DataFrame(table).reset_index())
+
+
+@fit_page("Estimates", "/estimates")
+def layout(selected: Selected) -> list[Any]:
+    fit = selected.fit
+    figures = {
+        "OFV": f"{fit.ofv:,.1f}", "AIC": f"{fit.aic:,.1f}", "BIC": f"{fit.bic:,.1f}", "Parameters": f"{fit.free}",
+        "Subjects": f"{fit.study.subjects:,}", "Answers": f"{fit.study.observations:,}", "Fitted in": f"{fit.seconds:.1f} s",
+    }  # fmt: skip
+    scale = switch_between("item-scale", {"b": "Difficulties b", "c": "Thresholds c = a × b"})
+    return [
+        card(None, figures_row(figures), notes(fit.study.notes)),
+        view.view(
+            "population", "The population",
+            "Severity θ is on the items' scale, where a unit is one SD between subjects at baseline. Sandwich errors do not assume that the model is right.",
+            first=_parameters(fit, of_items=False),
+        ),
+        card("Health of the fit", health_list(fit.checks)),
+        view.view("items", "The items", "A larger a tells patients apart more sharply. A larger b needs a sicker patient to reach that score.", scale),
+    ]  # fmt: skip
+
+
+@callback(view.output("items"), Input("item-scale", "value"), FIT)
+def _items(scale: str, fit: str) -> dict[str, Any]:
+    return _parameters(Selected.of(fit).fit, of_items=True, derived=scale == "b")

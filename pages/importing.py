@@ -1,0 +1,160 @@
+"""How an upload is read: Symptrace's reading beside a preview, for the user to correct."""
+
+from typing import Any
+
+import dash
+import dash_mantine_components as dmc
+from dash import ALL, Input, Output, State, callback, ctx, dcc, html, no_update, set_props
+
+from components.parts import card, empty_state, folded, link_button, notes, page, problem_alert, select
+from components.tables import grid, grid_content
+from modelcore.base import listing
+from modelcore.data.mapping import OTHER_INSTRUMENT, TIME_UNITS, Mapping
+from modelcore.data.times import BASELINES
+from modelcore.instruments import instruments
+from pages.common.shell import go_to
+from pages.common.watch import Watch, finished
+from workspace.records import DatasetRecord, Upload
+from workspace.server import current
+
+dash.register_page(__name__, path="/import", name="Import", title="Import · Symptrace", order=1)
+reading, importing = Watch("reading", interval=100), Watch("importing", interval=100)
+_REPEATS = {"first": "Keep the first row", "last": "Keep the last row", "drop": "Keep neither"}
+_RANGES = {f"{low},{high}": f"{low} to {high}" for low in (0, 1, -1, -2, -3, -5) for high in range(low + 1, low + 12) if high > 0}
+_FOLDED = {"baseline", "score_range", "score_shift", "day_first", "decimal"}
+
+
+def _id(setting: Any) -> dict[str, Any]:
+    return {"setting": setting}
+
+
+def _shown(setting: str, value: Any) -> Any:
+    """A field of Mapping as its control's value."""
+    if setting in ("items", "missing"):
+        return list(value or ())
+    return None if value is None else ",".join(map(str, value)) if setting == "score_range" else str(value)
+
+
+def layout(upload: str = "", dataset: str = "", **_: str) -> dmc.Stack:
+    workspace = current()
+    if not workspace.all(Upload, id=upload):
+        return page("Import", "", empty_state("There is no file to import.", link_button("Upload a file", "/")))
+    earlier = workspace.dataset(dataset).about.mapping if workspace.all(DatasetRecord, id=dataset, upload=upload) else Mapping()
+    questionnaires = {name: name for name in instruments()} | {OTHER_INSTRUMENT: "Another ordinal diary"}
+    main = [
+        select(_id("subject"), "Subject", [], searchable=True),
+        select(_id("time"), "Time", [], searchable=True),
+        select(_id("time_unit"), "Time is in", TIME_UNITS),
+        select(_id("instrument"), "Questionnaire", questionnaires),
+        select(_id("repeats"), "Two rows at one time", _REPEATS, placeholder="Ask me"),
+        dmc.TagsInput(id=_id("missing"), label="Codes for no answer", placeholder="such as -99", value=[]),
+    ]
+    more = [
+        select(_id("baseline"), "Day 0 is", BASELINES, placeholder="Automatic"),
+        select(_id("day_first"), "01/02/2024 is", {True: "1 February", False: "January 2"}, placeholder="Automatic"),
+        select(_id("decimal"), "Decimal mark", {".": "Point", ",": "Comma"}, placeholder="Automatic"),
+        select(_id("score_range"), "Scores of another diary run from", _RANGES, placeholder="Automatic", searchable=True),
+        select(_id("score_shift"), "Shift every score by", {0: "Nothing", -1: "−1", 1: "+1"}),
+    ]
+    columns = {"base": 2, "sm": 3}
+    rest = folded("More settings", dmc.SimpleGrid(more, cols=columns))
+    rest.id = "import-more"
+    settings = card(
+        None,
+        dmc.SimpleGrid(main, cols=columns),
+        dmc.MultiSelect(id=_id("items"), label="Items", data=[], value=[], searchable=True, clearable=True),
+        rest,
+        html.Div(id="import-verdict"),
+        dmc.Group([dmc.Button("Import", id="import-go", disabled=True), dmc.Button(id="import-declare", variant="light", display="none")]),
+    )
+    stores = {"upload": upload, "given": earlier.model_dump(mode="json", exclude_defaults=True), "shown": {}, "codes": []}
+    return page(
+        "Check how the file is read",
+        workspace.get(Upload, upload).name,
+        settings,
+        importing.layout(),
+        reading.layout(),
+        html.Div(id="import-preview"),
+        *(dcc.Store(id=f"import-{name}", data=data) for name, data in stores.items()),
+    )
+
+
+@callback(
+    Output("import-given", "data"),
+    Output("import-go", "disabled", allow_duplicate=True),
+    Input(_id(ALL), "value"),
+    State("import-given", "data"),
+    State("import-shown", "data"),
+    prevent_initial_call=True,
+)
+def _correct(_: list[Any], given: dict[str, Any], shown: dict[str, Any]) -> tuple[Any, Any]:
+    """Only what the user changed is kept; the rest is recognised anew."""
+    values = {each["id"]["setting"]: each.get("value") for each in ctx.inputs_list[0]}
+    changed = {name: value for name, value in values.items() if shown and value != (_shown(name, given[name]) if name in given else shown[name])}
+    if not changed:
+        return no_update, no_update
+    if "time" in changed:
+        given = {name: value for name, value in given.items() if name not in ("time_unit", "baseline", "day_first")}
+    if changed.get("score_range"):
+        changed["score_range"] = changed["score_range"].split(",")
+    return Mapping(**given | changed).model_dump(mode="json", exclude_unset=True), True
+
+
+@callback(reading.jobs, Input("import-given", "data"), State("import-upload", "data"))
+def _inspect(given: dict[str, Any], upload: str) -> list[str]:
+    record = current().get(Upload, upload)
+    return [current().request("inspect", f"Reading {record.name}", record, mapping=given).id]
+
+
+@callback(
+    Output("import-verdict", "children"),
+    Output("import-preview", "children"),
+    Output("import-go", "disabled"),
+    Output("import-shown", "data"),
+    Output("import-codes", "data"),
+    reading.news,
+    State("import-given", "data"),
+    State("import-shown", "data"),
+    prevent_initial_call=True,
+)
+def _show(news: list[Any], given: dict[str, Any], before: dict[str, Any]) -> Any:
+    if not (jobs := finished(news)) or jobs[0].arguments["mapping"] != given:
+        return no_update
+    found = current().result(jobs[0].id)
+    problems, preview = found["problems"], found["preview"]
+    shown = {name: _shown(name, value) for name, value in found["mapping"]}
+    unsettled = {problem.setting for problem in problems}
+    for name, value in shown.items():
+        props = {"error": name in unsettled} | ({} if before and given.get(name) is not None else {"value": value})
+        columns = {"data": list(preview.columns)} if name in ("subject", "time", "items") and preview is not None else {}
+        set_props(_id(name), props | columns)
+    if unsettled & _FOLDED:
+        set_props("import-more", {"open": True})
+
+    codes = sorted({problem.value for problem in problems if problem.setting == "missing"})
+    set_props("import-declare", {"children": f"Treat {listing(codes)} as no answer", "display": "block" if codes else "none"})
+    if problems:
+        verdict = problem_alert("This cannot be imported yet", problems)
+    else:
+        verdict = dmc.Alert(notes(found["about"].notes), title=f"Ready: {found['summary']}")
+    table = None if preview is None else preview.rename_axis("Row").reset_index(allow_duplicates=True)
+    first_rows = None if table is None else card("The first rows", grid(**grid_content(table, own_names=True)))
+    return verdict, first_rows, bool(problems), shown, codes
+
+
+@callback(Input("import-declare", "n_clicks"), State("import-codes", "data"), State(_id("missing"), "value"), prevent_initial_call=True)
+def _declare_missing(_: int, codes: list[str], declared: list[str]) -> None:
+    set_props(_id("missing"), {"value": list(dict.fromkeys(declared + codes))})
+
+
+@callback(importing.jobs, Input("import-go", "n_clicks"), State("import-upload", "data"), State("import-given", "data"), prevent_initial_call=True)
+def _import(_: int, upload: str, given: dict[str, Any]) -> list[str]:
+    record = current().get(Upload, upload)
+    set_props("import-go", {"disabled": True})
+    return [current().submit("import", f"Importing {record.name}", record, mapping=given).id]
+
+
+@callback(importing.news, prevent_initial_call=True)
+def _on_to_the_fit(news: list[Any]) -> None:
+    if jobs := finished(news):
+        go_to("/fit", dataset=jobs[0].result)

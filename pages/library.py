@@ -1,0 +1,107 @@
+"""Everything that is stored: datasets, their fits, and jobs."""
+
+from datetime import datetime
+from typing import Any
+
+import dash
+import dash_mantine_components as dmc
+from dash import ALL, Input, Output, State, callback, ctx, dcc, html, no_update
+
+from components.parts import address, card, empty_state, health_badge, link_button, page
+from modelcore.base import counted
+from pages.common.watch import Watch, describe
+from workspace.records import DatasetRecord, FitRecord, Job, Record, Upload
+from workspace.server import current
+
+dash.register_page(__name__, path="/library", name="Library", title="Library · Symptrace", section="Data", order=2)
+watch = Watch("library", interval=500)
+_KINDS: dict[str, type[Record]] = {"upload": Upload, "dataset": DatasetRecord, "fit": FitRecord, "job": Job}
+
+
+def layout(**_: str) -> dmc.Stack:
+    buttons = [dmc.Button("Keep", id="library-keep", variant="default"), dmc.Button("Delete", id="library-delete", color="red")]
+    return page(
+        "Library",
+        "Your datasets, fits and jobs are kept until you delete them. Click a name to change it.",
+        watch.layout([job for job in reversed(current().all(Job)) if job.active]),
+        dmc.Stack(id="library-records"),
+        dmc.Modal([dmc.Text(id="library-question", size="sm"), dmc.Group(buttons, justify="end", mt="md")], id="library-confirm", title="Delete for good?"),
+        dcc.Store(id="library-doomed"),
+        dcc.Store(id="library-deleted"),
+    )
+
+
+def _row(kind: str, record: Record, *details: Any, weight: int = 400) -> dmc.Group:
+    name = dmc.TextInput(
+        id={"rename": kind, "record": record.id}, value=record.name, debounce=True, variant="unstyled", flex=1, miw=220,
+        className="name-input", styles={"input": {"fontWeight": weight}}, **{"aria-label": f"Name of this {kind}"},
+    )  # fmt: skip
+    when = dmc.Text(f"{datetime.fromtimestamp(record.created):%d %b %Y, %H:%M}", size="xs", c="dimmed")
+    delete = dmc.Button("Delete", id={"delete": kind, "record": record.id}, variant="subtle", color="red", size="xs")
+    return dmc.Group([name, *details, when, delete], gap="sm", className=f"row-{kind}")
+
+
+@callback(Output("library-records", "children"), watch.news, Input("library-deleted", "data"))
+def _records(*_: Any) -> list[Any]:
+    workspace, cards = current(), []
+    datasets = workspace.all(DatasetRecord)
+    for dataset in datasets:
+        fits = [
+            _row("fit", fit, health_badge(workspace.fit(fit.id).health), link_button("Results", address("/estimates", dataset=dataset.id, fit=fit.id), variant="light", size="xs"))
+            for fit in workspace.all(FitRecord, dataset=dataset.id)
+        ]
+        heading = _row("dataset", dataset, link_button("Fit a model", address("/fit", dataset=dataset.id), size="xs"), weight=600)
+        cards.append(card(None, html.Div([heading, dmc.Text(dataset.summary, size="sm", c="dimmed", px=6)]), dmc.Stack(fits, gap=0, pl="md") if fits else None))
+    waiting = [
+        _row("upload", upload, link_button("Import", address("/import", upload=upload.id), variant="light", size="xs"))
+        for upload in workspace.all(Upload)
+        if upload.id not in {dataset.upload for dataset in datasets}
+    ]
+    ended = [
+        _row("job", job, dmc.Text(describe(job), size="sm", c="red" if job.status == "failed" else "dimmed", maw=420))
+        for job in workspace.all(Job)
+        if not job.active and job.kind != "inspect"
+    ]
+    return [
+        *(cards or [empty_state("There is no dataset yet.", link_button("Upload a file or open the example", "/"))]),
+        card("Files not yet imported", dmc.Text("They are cleared away after a day.", size="sm", c="dimmed"), dmc.Stack(waiting, gap=0)) if waiting else None,
+        card("Latest jobs", dmc.Stack(ended[:20], gap=0)) if ended else None,
+    ]
+
+
+@callback(Input({"rename": ALL, "record": ALL}, "value"), prevent_initial_call=True)
+def _rename(_: list[str]) -> None:
+    if len(ctx.triggered) == 1 and ctx.triggered_id:
+        current().rename(_KINDS[ctx.triggered_id["rename"]], ctx.triggered_id["record"], ctx.triggered[0]["value"])
+
+
+@callback(
+    Output("library-doomed", "data"),
+    Output("library-question", "children"),
+    Output("library-confirm", "opened"),
+    Input({"delete": ALL, "record": ALL}, "n_clicks"),
+    prevent_initial_call=True,
+)
+def _ask(_: list[int]) -> Any:
+    if not ctx.triggered[0]["value"]:
+        return no_update
+    kind, record = ctx.triggered_id["delete"], ctx.triggered_id["record"]
+    fits = len(current().all(FitRecord, dataset=record))
+    name = current().get(_KINDS[kind], record).name
+    along = f", with its {counted(fits, 'fit')}" if fits else ""
+    return [kind, record], f"The {kind} “{name}” will be deleted{along}.", True
+
+
+@callback(
+    Output("library-deleted", "data"),
+    Output("library-confirm", "opened", allow_duplicate=True),
+    Input("library-delete", "n_clicks"),
+    Input("library-keep", "n_clicks"),
+    State("library-doomed", "data"),
+    prevent_initial_call=True,
+)
+def _delete(_: int, __: int, doomed: list[str]) -> tuple[Any, bool]:
+    if ctx.triggered_id == "library-keep":
+        return no_update, False
+    current().delete(_KINDS[doomed[0]], doomed[1])
+    return doomed, False

@@ -1,0 +1,36 @@
+"""The residual correlation heatmap."""
+
+from typing import Any
+
+import dash
+from dash import callback, no_update
+
+from components import view
+from components.figures.residuals import heatmap
+from pages.common.selection import Selected, fit_page
+from pages.common.watch import Watch, finished
+from workspace.server import current
+
+dash.register_page(__name__, path="/residuals", name="Residuals", title="Residuals · Symptrace", section="Checks", order=31)
+watch = Watch("residuals", interval=150)
+
+
+@fit_page("Residuals", "/residuals")
+def layout(selected: Selected) -> list[Any]:
+    job = current().request("residuals", f"Residuals of {selected.record.name}", selected.record)
+    return [
+        view.view(
+            "residuals", "What the model leaves unexplained",
+            "Off the diagonal, red marks items that move together beyond what severity explains. On it, blue marks an item whose consecutive answers are more alike than in simulations (lag-1 correlation, simulated minus observed).",
+            watch.layout([job]),
+        ),
+        view.view("lag-1", "Consecutive residuals", "The two lag-1 correlations behind each cell of the diagonal."),
+    ]  # fmt: skip
+
+
+@callback(view.output("residuals"), view.output("lag-1"), watch.news, prevent_initial_call=True)
+def _draw(news: list[Any]) -> Any:
+    if not (jobs := finished(news)):
+        return no_update
+    tables = current().result(jobs[0].id)
+    return view.content(tables["correlations"], heatmap(tables["correlations"])), view.content(tables["lagged"])

@@ -1,0 +1,144 @@
+"""One owner's view of the store, the cache and the job queue. Pages reach them through this alone."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pandas as pd
+from flask_caching import Cache
+
+from modelcore import Dataset, Fit, load_fit
+from modelcore.compiled import source_hash
+from modelcore.data.table import check_size
+from workspace.records import DatasetRecord, FitRecord, Job, Kind, NotFoundError, Record, Upload
+from workspace.store import Store, insert, new_id
+
+R = TypeVar("R", bound=Record)
+MAX_NAME = 200
+_TABLES = {Upload: "uploads", DatasetRecord: "datasets", FitRecord: "fits", Job: "jobs"}
+_DEPENDANTS: dict[type[Record], tuple[type[Record], ...]] = {
+    Upload: (Job, DatasetRecord),
+    DatasetRecord: (Job, FitRecord),
+    FitRecord: (Job,),
+}
+
+
+def _link(record: Record) -> str:
+    """The column by which other rows refer to a record."""
+    return _TABLES[type(record)].removesuffix("s")
+
+
+@lru_cache(4)
+def _read_dataset(path: Path) -> Dataset:
+    with path.open("rb") as file:
+        return Dataset.read(file)
+
+
+@lru_cache(64)
+def _read_fit(path: Path) -> Fit:
+    return load_fit(path.read_bytes())
+
+
+class Workspace:
+    def __init__(self, store: Store, cache: Cache, owner: str) -> None:
+        self._store, self._cache, self.owner = store, cache, owner
+
+    def all(self, kind: type[R], /, **where: str) -> list[R]:
+        """Newest first."""
+        conditions = "".join(f" AND {column} = ?" for column in where)
+        statement = f"SELECT * FROM {_TABLES[kind]} WHERE owner = ?{conditions} ORDER BY created DESC"
+        return [kind(**row) for row in self._store.query(statement, self.owner, *map(str, where.values()))]
+
+    def get(self, kind: type[R], record: str) -> R:
+        if not (found := self.all(kind, id=record)):
+            raise NotFoundError
+        return found[0]
+
+    def upload_path(self, upload: str) -> Path:
+        return self._store.path("uploads", self.get(Upload, upload).id)
+
+    def dataset(self, dataset: str) -> Dataset:
+        return _read_dataset(self._store.path("datasets", self.get(DatasetRecord, dataset).id, ".parquet"))
+
+    def fit(self, fit: str) -> Fit:
+        return _read_fit(self._store.path("fits", self.get(FitRecord, fit).id, ".json"))
+
+    def subject_estimates(self, fit: str) -> pd.DataFrame:
+        return pd.read_parquet(self._store.path("fits", self.get(FitRecord, fit).id, ".subjects.parquet"))
+
+    def add_upload(self, name: str, chunks: Iterable[bytes], simulated: bool = False) -> str:
+        upload = new_id()
+        with self._store.writing(self._store.path("uploads", upload)) as file:
+            for chunk in chunks:
+                file.write(chunk)
+                check_size(file.tell())
+        with self._store.transaction() as database:
+            insert(database, "uploads", id=upload, owner=self.owner, name=name[:MAX_NAME], simulated=simulated)
+        return upload
+
+    def rename(self, kind: type[Record], record: str, name: str) -> None:
+        if name.strip():
+            self._store.query(f"UPDATE {_TABLES[kind]} SET name = ? WHERE id = ?", name.strip()[:MAX_NAME], self.get(kind, record).id)
+
+    def delete(self, kind: type[Record], record: str) -> None:
+        """With everything that was made from it. An upload goes with its last dataset."""
+        found = self.get(kind, record)
+        self._remove(kind, found)
+        if isinstance(found, DatasetRecord) and not self.all(DatasetRecord, upload=found.upload):
+            self.delete(Upload, found.upload)
+
+    def _remove(self, kind: type[Record], record: Record) -> None:
+        for dependant in _DEPENDANTS.get(kind, ()):
+            for each in self.all(dependant, **{_link(record): record.id}):
+                self._remove(dependant, each)
+        self._store.query(f"DELETE FROM {_TABLES[kind]} WHERE id = ?", record.id)
+        if isinstance(record, Job):
+            self._cache.delete(record.key)
+        else:
+            self._store.remove_files(_TABLES[kind], record.id)
+            _read_dataset.cache_clear()
+            _read_fit.cache_clear()
+
+    def submit(self, kind: Kind, name: str, about: Upload | DatasetRecord | FitRecord | None, **arguments: Any) -> Job:
+        """Queue a job on one of this owner's records."""
+        links = {}
+        if about is not None:
+            links = {_link(about): self.get(type(about), about.id).id}
+            links |= {"dataset": about.dataset} if isinstance(about, FitRecord) else {}
+        job, key = new_id(), self._key(kind, about, arguments)
+        with self._store.transaction() as database:
+            insert(database, "jobs", id=job, owner=self.owner, name=name, kind=kind, arguments=json.dumps(arguments), key=key, **links)
+        return self.get(Job, job)
+
+    def request(self, kind: Kind, name: str, about: Upload | FitRecord, **arguments: Any) -> Job:
+        """The job for a result that is cached: the one there is, or a new one that replaces those under way."""
+        key = self._key(kind, about, arguments)
+        for job in self.all(Job, kind=kind, **{_link(about): about.id}):
+            if job.key != key and job.active:
+                self._remove(Job, job)
+        for job in self.all(Job, key=key):
+            if job.status != "done" or self._cache.has(key):
+                return job
+            self._remove(Job, job)
+        return self.submit(kind, name, about, **arguments)
+
+    def _key(self, kind: str, about: Record | None, arguments: dict[str, Any]) -> str:
+        parts = [self.owner, kind, about and about.id, arguments, source_hash()]
+        return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+    def result(self, job: str) -> Any:
+        """What a job has put in the cache so far, or None."""
+        return self._cache.get(self.get(Job, job).key)
+
+    def cancel(self, job: str) -> None:
+        self._move(job, "cancelled", ("queued", "running"))
+
+    def retry(self, job: str) -> None:
+        self._move(job, "queued", ("failed", "cancelled"))
+
+    def _move(self, job: str, status: str, only_from: tuple[str, str]) -> None:
+        statement = "UPDATE jobs SET status = ?, message = '', share = NULL WHERE id = ? AND status IN (?, ?)"
+        self._store.query(statement, status, self.get(Job, job).id, *only_from)

@@ -1,0 +1,53 @@
+"""The store's rows, as pages see them."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Json
+
+Kind = Literal["inspect", "import", "example", "fit", "checks", "residuals"]
+Status = Literal["queued", "running", "done", "failed", "cancelled"]
+
+
+class NotFoundError(LookupError):
+    """No such record for this owner. Whether someone else has one is not told."""
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    id: str
+    owner: str
+    name: str
+    created: float
+
+
+class Upload(Record):
+    simulated: bool
+
+
+class DatasetRecord(Record):
+    upload: str
+    summary: str
+
+
+class FitRecord(Record):
+    dataset: str
+
+
+class Job(Record):
+    kind: Kind
+    arguments: Json[dict[str, Any]]
+    key: str  # of its result in the cache
+    upload: str | None
+    dataset: str | None
+    fit: str | None
+    status: Status
+    attempts: int
+    message: str
+    share: float | None  # of the work that is done, where that is known
+    revision: int  # counts the partial results
+    result: str | None  # the dataset or fit that it stored
+
+    @property
+    def active(self) -> bool:
+        return self.status in ("queued", "running")

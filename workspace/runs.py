@@ -1,0 +1,154 @@
+"""What each kind of job does. A run is one attempt at a job, on a thread of the dispatcher."""
+
+import sqlite3
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import PurePath
+from typing import Any
+
+from distributed import Client, Event, Future
+from flask_caching import Cache
+
+from modelcore.api import chunk_ranges, make_spec
+from modelcore.data.mapping import Mapping
+from modelcore.diagnostics.residuals import ResidualChecks
+from modelcore.diagnostics.vpc import CheckSettings, PredictiveChecks
+from workspace import tasks
+from workspace.owned import Workspace
+from workspace.records import FitRecord, Job, Upload
+from workspace.store import Store, insert, new_id
+from workspace.tasks import CancelledError
+
+_THIS_RUN = "id = ? AND attempts = ? AND status = 'running'"
+
+
+class Run:
+    def __init__(self, job: Job, store: Store, cache: Cache, client: Client, compiled: threading.Event) -> None:
+        self.job, self.name = job, f"{job.id}-{job.attempts}"
+        self._store, self._cache, self._client, self._compiled = store, cache, client, compiled
+        self._workspace = Workspace(store, cache, job.owner)
+
+    def update(self, database: sqlite3.Connection | None = None, **fields: Any) -> bool:
+        """Change the job's row, if it is still wanted."""
+        if database is None:
+            with self._store.transaction() as own:
+                return self.update(own, **fields)
+        statement = f"UPDATE jobs SET {', '.join(f'{name} = ?' for name in fields)} WHERE {_THIS_RUN}"
+        return database.execute(statement, [*fields.values(), self.job.id, self.job.attempts]).rowcount > 0
+
+    def perform(self) -> None:
+        if self.job.kind not in ("inspect", "import") and not self._compiled.is_set():
+            self.update(message="Waiting for the numerical kernels")
+            while not self._compiled.wait(0.1):
+                self._check_wanted()
+        self.update(message="Starting")
+        getattr(self, f"_{self.job.kind}")(**self.job.arguments)
+
+    def _check_wanted(self) -> None:
+        if not self._store.query(f"SELECT 1 FROM jobs WHERE {_THIS_RUN}", self.job.id, self.job.attempts):
+            raise CancelledError
+
+    def _submit(self, function: Callable[..., Any], *arguments: Any) -> Future:
+        quick = self.job.kind in ("inspect", "import")
+        return self._client.submit(function, *arguments, pure=False, priority=int(quick))
+
+    def _await(self, future: Future) -> Any:
+        done = threading.Event()
+        future.add_done_callback(lambda _: done.set())
+        while not done.wait(0.1):
+            self._check_wanted()
+        return future.result()
+
+    def _compute(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        return self._await(self._submit(function, *arguments))
+
+    def _publish(self, value: Any, **fields: Any) -> None:
+        """Cache a result while holding the job's row, so that a deletion cannot slip in between."""
+        with self._store.transaction() as database:
+            if not self.update(database, **fields):
+                raise CancelledError
+            if not self._cache.set(self.job.key, value):
+                raise OSError("the result could not be written to the cache")
+
+    @contextmanager
+    def _storing(self, table: str, **fields: Any) -> Iterator[str]:
+        """Write a new record's files inside; its row is committed together with the end of the job."""
+        record = new_id()
+        try:
+            yield record
+            with self._store.transaction() as database:
+                if not self.update(database, status="done", message="", result=record):
+                    raise CancelledError
+                insert(database, table, id=record, owner=self.job.owner, **fields)
+        except BaseException:
+            self._store.remove_files(table, record)
+            raise
+
+    def _inspect(self, mapping: dict[str, Any]) -> None:
+        self.update(message="Reading the file")
+        content = self._workspace.upload_path(str(self.job.upload)).read_bytes()
+        self._publish(self._compute(tasks.inspect, content, Mapping(**mapping)), status="done", message="")
+
+    def _import(self, mapping: dict[str, Any], upload: str | None = None) -> None:
+        self.update(message="Checking every row")
+        source = self._workspace.get(Upload, upload or str(self.job.upload))
+        content = self._workspace.upload_path(source.id).read_bytes()
+        data = self._compute(tasks.parse, content, Mapping(**mapping), source.simulated)
+        fields = {"name": PurePath(source.name).stem, "upload": source.id, "summary": tasks.summary(data)}
+        with self._storing("datasets", **fields) as record, self._store.writing(self._store.path("datasets", record, ".parquet")) as file:
+            data.write(file)
+
+    def _example(self, example: str) -> None:
+        self.update(message="Simulating the diaries")
+        content = self._compute(tasks.example_file, example)
+        self._import({}, self._workspace.add_upload(f"{tasks.EXAMPLES[example][0]}.csv", [content], simulated=True))
+
+    def _fit(self, spec: dict[str, Any], start: str | None = None) -> None:
+        data = self._workspace.dataset(str(self.job.dataset))
+        earlier = self._workspace.fit(start) if start and self._workspace.all(FitRecord, id=start) else None
+        try:
+            fit, subjects = self._compute(tasks.fit, self.name, data, make_spec(spec), earlier)
+        except BaseException:
+            Event(self.name, self._client).set()  # cancelling its future does not stop a running task
+            raise
+        with self._storing("fits", name=self.job.name, dataset=self.job.dataset) as record:
+            with self._store.writing(self._store.path("fits", record, ".json")) as file:
+                file.write(fit.model_dump_json().encode())
+            with self._store.writing(self._store.path("fits", record, ".subjects.parquet")) as file:
+                subjects.to_parquet(file)
+
+    def _checks(self, settings: dict[str, Any]) -> None:
+        self._replicate(PredictiveChecks, CheckSettings(**settings))
+
+    def _residuals(self) -> None:
+        self._replicate(ResidualChecks)
+
+    def _replicate(self, build: Callable[..., Any], *settings: Any) -> None:
+        """Keep one chunk on each worker, so that other jobs get their turn, and publish results as they grow."""
+        fit, data = self._workspace.fit(str(self.job.fit)), self._workspace.dataset(str(self.job.dataset))
+        remote = self._submit(build, fit, data, *settings)
+        checks = self._await(remote)
+        self._client.replicate([remote])
+        waiting, workers = deque(chunk_ranges(checks)), len(self._client.nthreads())
+        running: deque[tuple[range, Future]] = deque()
+        chunks = []
+
+        def top_up() -> None:
+            while waiting and len(running) <= workers:
+                indices = waiting.popleft()
+                running.append((indices, self._submit(tasks.chunk, remote, indices)))
+
+        top_up()
+        while running:
+            indices, future = running.popleft()
+            chunks.append(self._await(future))
+            top_up()
+            progress = {"message": f"{indices.stop:,} of {checks.count:,} replicates", "share": indices.stop / checks.count}
+            if not running:
+                self._publish(checks.tables(chunks), status="done", **progress)
+            elif len(chunks) % max(2, len(chunks) // 4) == 1:
+                self._publish(checks.tables(chunks), revision=indices.stop, **progress)
+            else:
+                self.update(**progress)
