@@ -1,6 +1,7 @@
 """The `symptrace` command."""
 
 import argparse
+import io
 import json
 import math
 import sys
@@ -99,6 +100,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     if not words or words[0].startswith(("--host", "--port")):
         words.insert(0, "serve")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a console may lack a column name's letters
     arguments = _parser().parse_args(words)
     try:
         if arguments.command == "fit":

@@ -7,7 +7,8 @@ window.dash_clientside = Object.assign(window.dash_clientside || {}, {
       if (!content?.figure) return [skip, skip, content?.note ?? ""];
       // Plotly writes into the figure that it is given.
       const { data, layout } = structuredClone(content.figure);
-      return [{ data, layout: { ...layout, template: templates[scheme ?? "light"] } }, { height: layout.height }, content.note];
+      scheme ??= document.documentElement.dataset.mantineColorScheme; // the toggle knows only after a click
+      return [{ data, layout: { ...layout, template: templates[scheme] } }, { height: layout.height }, content.note];
     },
     showTable(content, clicks) {
       const skip = window.dash_clientside.no_update;
@@ -21,11 +22,12 @@ window.dash_clientside = Object.assign(window.dash_clientside || {}, {
 
 {
   const format = (options) => (value) => (value == null ? "" : value.toLocaleString("en", options).replace("-", "−"));
-  const significant = format({ maximumSignificantDigits: 4 });
+  const usual = format({ maximumSignificantDigits: 4 });
+  const significant = (value) => (value && Math.abs(value) < 1e-4 ? value.toExponential(1).replaceAll("-", "−") : usual(value));
   const whole = format({ maximumFractionDigits: 0 });
   const small = format({ maximumFractionDigits: 4, signDisplay: "negative" });
   window.dashAgGridFunctions = {
-    formatNumber: (value) => (Math.abs(value) >= 1000 ? whole : Math.abs(value) < 0.1 && Math.abs(value) > 1e-3 ? small : significant)(value),
+    formatNumber: (value) => (Math.abs(value) >= 1000 ? whole : Math.abs(value) < 0.1 && Math.abs(value) >= 1e-4 ? small : significant)(value),
     formatFixed: format({ minimumFractionDigits: 1, maximumFractionDigits: 1, signDisplay: "negative" }),
     formatP: (value) => (value == null ? "" : value < 0.001 ? "< 0.001" : value.toFixed(3)),
   };

@@ -33,7 +33,9 @@ def card(title: str | None, *body: Any, **props: Any) -> dmc.Paper:
 
 
 def link_button(label: str, href: str, refresh: bool = False, variant: str = "filled", size: str = "sm") -> dmc.Anchor:
-    return dmc.Anchor(label, href=href, refresh=refresh, underline="never", className=f"link-button is-{variant} is-{size}")
+    return dmc.Anchor(
+        label, href=href, refresh=refresh, underline="never", className=f"link-button is-{variant} is-{size}"
+    )
 
 
 def empty_state(message: str, *actions: Any) -> dmc.Paper:
@@ -44,19 +46,25 @@ def options(labels: dict[Any, str]) -> list[dict[str, str]]:
     return [{"value": str(value), "label": label} for value, label in labels.items()]
 
 
-def select(component: Any, label: str | None, labels: dict[Any, str] | Iterable[str], value: Any = None, **props: Any) -> dmc.Select:
+def select(
+    component: Any, label: str | None, labels: dict[Any, str] | Iterable[str], value: Any = None, **props: Any
+) -> dmc.Select:
     """Clearable if it has a placeholder, which then names the empty choice."""
     data = options(labels if isinstance(labels, dict) else {name: name for name in labels})
     optional = "placeholder" in props
-    return dmc.Select(id=component, label=label, data=data, value=value, allowDeselect=False, clearable=optional, **props)
+    return dmc.Select(
+        id=component, label=label, data=data, value=value, allowDeselect=False, clearable=optional, **props
+    )
 
 
 def switch_between(component: str, labels: dict[str, str], value: str | None = None) -> dmc.SegmentedControl:
     return dmc.SegmentedControl(id=component, data=options(labels), value=value or next(iter(labels)))
 
 
-def folded(label: str, *body: Any, opened: bool = False) -> html.Details:
-    return html.Details([html.Summary(label), dmc.Stack(list(body), gap="sm", pt="sm")], open=opened, className="folded")
+def folded(label: str, *body: Any, opened: bool = False, **props: Any) -> html.Details:
+    return html.Details(
+        [html.Summary(label), dmc.Stack(list(body), gap="sm", pt="sm")], open=opened, className="folded", **props
+    )
 
 
 def notes(lines: Sequence[str]) -> dmc.List | None:
@@ -82,6 +90,9 @@ def health_list(checks: Sequence[Check]) -> dmc.Stack:
 
 def figures_row(figures: dict[str, str]) -> dmc.Group:
     return dmc.Group(
-        [html.Div([dmc.Text(label, size="xs", c="dimmed"), dmc.Text(value, fw=600, size="lg")]) for label, value in figures.items()],
+        [
+            html.Div([dmc.Text(label, size="xs", c="dimmed"), dmc.Text(value, fw=600, size="lg")])
+            for label, value in figures.items()
+        ],
         gap="xl",
     )

@@ -10,7 +10,14 @@ _HEADERS = {
     "se": "SE", "rse": "RSE %", "lower": "Lower 95%", "upper": "Upper 95%", "sandwich_se": "Sandwich SE", "p": "p",
     "ofv": "OFV", "delta_ofv": "ΔOFV", "aic": "AIC", "bic": "BIC", "df": "df",
 }  # fmt: skip
-_FORMATS = {"p": "formatP", "ofv": "formatFixed", "delta_ofv": "formatFixed", "aic": "formatFixed", "bic": "formatFixed", "rse": "formatFixed"}
+_FORMATS = {
+    "p": "formatP",
+    "ofv": "formatFixed",
+    "delta_ofv": "formatFixed",
+    "aic": "formatFixed",
+    "bic": "formatFixed",
+    "rse": "formatFixed",
+}
 _ROW, _MOST_ROWS = 34, 14
 
 
@@ -25,13 +32,20 @@ def grid_content(table: pd.DataFrame, own_names: bool = False) -> dict[str, Any]
         if pd.api.types.is_numeric_dtype(values):
             formatter = {"function": f"{_FORMATS.get(name, 'formatNumber')}(params.value)"}
             column |= {"type": "rightAligned", "valueFormatter": formatter}
-            letters = max(letters, 4 if pd.api.types.is_integer_dtype(values) else 9 if name in _FORMATS else 7)
+            letters = max(
+                letters,
+                4 if pd.api.types.is_integer_dtype(values) else 9 if name in ("ofv", "delta_ofv", "aic", "bic") else 7,
+            )
         else:
-            letters = min(max([letters, *values.head(200).astype(str).str.len().fillna(0)]), 48)
+            letters = min(max([letters, *values.head(200).astype(str).str.len().fillna(0)]), 40)
             column["tooltipField"] = str(position)
-        columns.append(column | {"minWidth": 22 + 7 * int(letters), "flex": int(letters)})
+        columns.append(column | {"minWidth": 22 + int(7.7 * letters), "flex": int(letters)})
     rows = json.loads(table.set_axis(range(table.shape[1]), axis=1).to_json(orient="records", double_precision=15))
-    return {"columnDefs": columns, "rowData": rows, "style": {"height": _ROW * (min(max(len(rows), 1), _MOST_ROWS) + 1) + 20}}
+    return {
+        "columnDefs": columns,
+        "rowData": rows,
+        "style": {"height": _ROW * (min(max(len(rows), 1), _MOST_ROWS) + 1) + 20},
+    }
 
 
 def grid(**props: Any) -> dag.AgGrid:
@@ -47,4 +61,6 @@ def to_csv(content: dict[str, Any]) -> str:
 
     columns = content["columnDefs"]
     rows = [[inert(row[column["field"]]) for column in columns] for row in content["rowData"]]
-    return "\ufeff" + pd.DataFrame(rows, columns=[inert(column["headerName"]) for column in columns], dtype=object).to_csv(index=False)
+    return "\ufeff" + pd.DataFrame(
+        rows, columns=[inert(column["headerName"]) for column in columns], dtype=object
+    ).to_csv(index=False)

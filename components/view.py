@@ -10,7 +10,7 @@ from components.figures.style import Figure
 from components.tables import grid, grid_content, to_csv
 
 THEME_TOGGLE, TEMPLATE_STORE = "theme", "figure-templates"
-_GRAPH = {
+_GRAPH: Any = {
     "displaylogo": False,
     "showSendToCloud": False,
     "modeBarButtonsToRemove": ["select2d", "lasso2d", "autoScale2d", "zoomIn2d", "zoomOut2d"],
@@ -39,7 +39,10 @@ def view(name: str, title: str, reading: str, *controls: Any, first: dict[str, A
     ]
     return dmc.Paper(
         [
-            dmc.Group([dmc.Title(title, order=2, size="h4"), dmc.Group(buttons, gap=4, className="view-buttons")], justify="space-between"),
+            dmc.Group(
+                [dmc.Title(title, order=2, size="h4"), dmc.Group(buttons, gap=4, className="view-buttons")],
+                justify="space-between",
+            ),
             dmc.Text(reading, c="dimmed", size="sm", mt=2, maw=860),
             dmc.Group(list(controls), align="end", mt="sm") if controls else None,
             dmc.Text(id=_part("note", name), size="sm", mt="xs", className="view-note"),
@@ -48,8 +51,12 @@ def view(name: str, title: str, reading: str, *controls: Any, first: dict[str, A
             dcc.Store(id=_part("content", name), data=first),
             dcc.Download(id=_part("download", name)),
         ],
-        id=_part("frame", name), className="view is-empty", withBorder=True, p="md", **{"data-view": name},
-    )  # fmt: skip
+        id=_part("frame", name),
+        className="view is-empty",
+        withBorder=True,
+        p="md",
+        **{"data-view": name},
+    )
 
 
 clientside_callback(

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 from pydantic import ValidationError
@@ -65,7 +66,12 @@ def one_blas_thread() -> Any:
 
 
 def fit(
-    data: Dataset, spec: Spec | None = None, *, start: Fit | None = None, progress: Progress | None = None, **settings: Any
+    data: Dataset,
+    spec: Spec | None = None,
+    *,
+    start: Fit | None = None,
+    progress: Progress | None = None,
+    **settings: Any,
 ) -> Fit:
     """Fit a model by maximum likelihood. Keywords change the fields of `spec`, or of `start`'s, or the defaults."""
     base = spec or (start.spec if start else None)
@@ -106,4 +112,4 @@ def chunk_ranges(checks: Replicated) -> list[range]:
     size = max(1, min(int(0.8 * checks.per_second), -(-checks.count // 2)))
     first = max(1, size // 3)
     edges = [edge for edge in (0, first, *range(2 * first, checks.count, size)) if edge < checks.count] + [checks.count]
-    return [range(start, end) for start, end in zip(edges, edges[1:], strict=False)]
+    return [range(start, end) for start, end in pairwise(edges)]

@@ -24,7 +24,9 @@ def nesting(small: Fit, large: Fit) -> Literal["regular", "boundary"] | None:
         held, held_outside = inner.get(name, small.when_absent(name)), outer.get(name, large.when_absent(name))
         if held_outside is not None and (held is None or not np.isclose(held, held_outside)):
             return None
-        edge |= held_outside is None and held == 0 and name in large.parameters and large.parameters[name].scale == "log"
+        edge |= (
+            held_outside is None and held == 0 and name in large.parameters and large.parameters[name].scale == "log"
+        )
     return "boundary" if edge else "regular"
 
 
@@ -54,14 +56,20 @@ def _fair(fit: Fit) -> bool:
 
 def _by_title(fits: Sequence[Fit]) -> dict[str, Fit]:
     titles = [fit.spec.title for fit in fits]
-    return {f"{t} ({i + 1})" if titles.count(t) > 1 else t: fit for i, (t, fit) in enumerate(zip(titles, fits, strict=True))}
+    return {
+        f"{t} ({i + 1})" if titles.count(t) > 1 else t: fit for i, (t, fit) in enumerate(zip(titles, fits, strict=True))
+    }
 
 
 def _base(fits: dict[str, Fit]) -> str:
     """The fit that the most others extend in a way that can be tested."""
 
     def merit(name: str) -> tuple[bool, int, int]:
-        return _fair(fits[name]), sum(nesting(fits[name], other) == "regular" for other in fits.values()), -fits[name].free
+        return (
+            _fair(fits[name]),
+            sum(nesting(fits[name], other) == "regular" for other in fits.values()),
+            -fits[name].free,
+        )
 
     return max(fits, key=merit)
 
@@ -75,4 +83,8 @@ def _test(fit: Fit, reference: Fit) -> list[int | float | str | None]:
     if (kind := nesting(small, large)) is None:
         return [None, None, "not nested"]
     df = large.free - small.free
-    return [df, float(chdtrc(df, max(small.ofv - large.ofv, 0))), "nested" if kind == "regular" else "nested, at a boundary"]
+    return [
+        df,
+        float(chdtrc(df, max(small.ofv - large.ofv, 0))),
+        "nested" if kind == "regular" else "nested, at a boundary",
+    ]

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -61,4 +61,8 @@ def _pool(process: int) -> ThreadPoolExecutor:
 def in_threads(function: Callable[[T], R], jobs: Iterable[T]) -> list[R]:
     """`map` on the one bounded thread pool. `function` must not call this again."""
     jobs = list(jobs)
-    return [function(jobs[0])] if len(jobs) == 1 else list(_pool(os.getpid()).map(function, jobs))
+    if len(jobs) == 1:
+        return [function(jobs[0])]
+    futures = [_pool(os.getpid()).submit(function, job) for job in jobs]
+    wait(futures)  # even after an error, so that none is still at work on shared state
+    return [future.result() for future in futures]

@@ -128,7 +128,10 @@ class Fit(Frozen):
             name, step = order[index], 1e-4 * self.covariance[index][index] ** 0.5
             above, below = (function(values | {name: values[name] + move}) for move in (step, -step))
             gradient[..., column] = (np.asarray(above) - below) / (2 * step)
-        blocks = (np.array([matrix[index] for index in used]).reshape(-1, len(order))[:, used] for matrix in (self.covariance, self.sandwich))
+        blocks = (
+            np.array([matrix[index] for index in used]).reshape(-1, len(order))[:, used]
+            for matrix in (self.covariance, self.sandwich)
+        )
         model, sandwich = (np.sqrt(np.maximum(((gradient @ block) * gradient).sum(axis=-1), 0)) for block in blocks)
         return value, model, sandwich
 
@@ -164,7 +167,9 @@ def interval(estimate: Array, se: Array, scale: Array | str = "linear") -> tuple
         with np.errstate(all="ignore"):
             positive = np.where(se < estimate, estimate * np.exp(z * se / estimate), np.maximum(plain, 0))
             correlation = np.tanh(np.arctanh(estimate) + z * se / (1 - estimate**2))
-        return np.select([np.asarray(scale) == "log", np.asarray(scale) == "correlation"], [positive, correlation], plain)
+        return np.select(
+            [np.asarray(scale) == "log", np.asarray(scale) == "correlation"], [positive, correlation], plain
+        )
 
     return limit(-Z95), limit(Z95)
 

@@ -25,13 +25,12 @@ class Variable(Frozen):
 
 
 def as_groups(values: pd.Series) -> pd.Series:
-    """A column as categories with text labels; numbers keep their order."""
+    """A column as categories with text labels. They keep their order, except that a control group comes first."""
     groups = values.astype("category").cat.remove_unused_categories()
-    return groups.cat.rename_categories(lambda label: label if isinstance(label, str) else f"{label:.12g}")
-
-
-def default_reference(levels: Sequence[str]) -> str:
-    return next((level for level in levels if re.fullmatch(_CONTROL, level.casefold())), levels[0])
+    groups = groups.cat.rename_categories(lambda label: label if isinstance(label, str) else f"{label:.12g}")
+    return groups.cat.reorder_categories(
+        sorted(groups.cat.categories, key=lambda level: not re.fullmatch(_CONTROL, level.casefold()))
+    )
 
 
 def code(values: pd.Series, role: Role, reference: str | None) -> list[Variable]:
@@ -43,12 +42,18 @@ def code(values: pd.Series, role: Role, reference: str | None) -> list[Variable]
     levels = list(as_groups(values).cat.categories)
     if len(levels) > MAX_GROUPS:
         raise refusal(f"It has {len(levels)} groups; the limit is {MAX_GROUPS}.", "Choose another.", column=column)
-    reference = reference or default_reference(levels)
+    reference = reference or levels[0]
     if reference not in levels:
         raise refusal(f"There is no group “{reference}”.", f"Choose from {listing(levels)}.", column=column)
     lone_arm = role == "arm" and len(levels) == 2
     return [
-        Variable(name=column if lone_arm else f"{column}[{level}]", column=column, role=role, level=level, reference=reference)
+        Variable(
+            name=column if lone_arm else f"{column}[{level}]",
+            column=column,
+            role=role,
+            level=level,
+            reference=reference,
+        )
         for level in levels
         if level != reference
     ]
@@ -67,7 +72,8 @@ def complete_rows(covariates: pd.DataFrame, columns: Sequence[str], subject: Arr
     """The rows that have all these covariates, and a note on each that is missing somewhere."""
     missing = covariates[list(columns)].isna()
     notes = [
-        f"{column} is missing in {counted(lacks.sum(), 'row')} of {counted(np.unique(subject[lacks]).size, 'subject')}; "
+        f"{column} is missing in {counted(lacks.sum(), 'row')} of "
+        f"{counted(np.unique(subject[lacks]).size, 'subject')}; "
         "those rows are left out."
         for column, lacks in missing.items()
         if lacks.any()

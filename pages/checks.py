@@ -19,15 +19,34 @@ from pages.common.watch import Watch
 from workspace.records import Job
 from workspace.server import current
 
-dash.register_page(__name__, path="/checks", name="Predictive checks", title="Predictive checks · Symptrace", section="Checks", order=30)
-watch = Watch("checks", interval=150)
-_KINDS = {"scores": "Scores", "item_scores": "Scores by item", "transitions": "Transitions", "totals": "Total score", "spread": "Day-to-day spread"}
+dash.register_page(
+    __name__,
+    path="/checks",
+    name="Predictive checks",
+    title="Predictive checks · Symptrace",
+    section="Checks",
+    order=30,
+)
+watch = Watch("checks")
+_KINDS = {
+    "scores": "Scores",
+    "item_scores": "Scores by item",
+    "transitions": "Transitions",
+    "totals": "Total score",
+    "spread": "Day-to-day spread",
+}
 _READINGS = {
     "scores": "The share of all answers with each score.",
     "item_scores": "The share of each item's answers with each score.",
-    "transitions": "The share of consecutive answers to an item that go from one score to another. Without Markov elements, a model predicts too many changes.",
+    "transitions": (
+        "The share of consecutive answers to an item that go from one score to another. Without Markov elements, a "
+        "model predicts too many changes."
+    ),
     "totals": "Percentiles of the total, on days with every item answered.",
-    "spread": "How much a subject's total varies within a bin. A line above the band points to good and bad days that all items share, which the model lacks.",
+    "spread": (
+        "How much a subject's total varies within a bin. A line above the band points to good and bad days that all "
+        "items share, which the model lacks."
+    ),
 }
 _SETTINGS = ("against", "stratify", "bins", "replicates", "seed")
 
@@ -41,7 +60,9 @@ def layout(selected: Selected) -> list[Any]:
         select("checks-against", "Against", covariates.select_dtypes("number"), placeholder="Time", w=170, **kept),
         select("checks-stratify", "Stratified by", covariates, placeholder="Nothing", w=170, **kept),
         dmc.NumberInput(id="checks-bins", label="Bins", value=default.bins, min=1, max=40, **number),
-        dmc.NumberInput(id="checks-replicates", label="Replicates", value=default.replicates, min=1, max=5000, step=100, **number),
+        dmc.NumberInput(
+            id="checks-replicates", label="Replicates", value=default.replicates, min=1, max=5000, step=100, **number
+        ),
         dmc.NumberInput(id="checks-seed", label="Seed", value=default.seed, **number),
     ]
     scores = sorted({str(score) for item in fit.items for score in item.scores}, key=int)
@@ -51,11 +72,36 @@ def layout(selected: Selected) -> list[Any]:
     hidden = {"display": "none", "label": None}
     details = [
         switch_between("checks-kind", _KINDS),
-        select("checks-item", **hidden, labels=[item.title for item in fit.items], placeholder="All items", searchable=True, w=260, **{"aria-label": "Item"}),
-        select("checks-from", **hidden, labels={score: f"From {score}" for score in scores}, value=scores[0] if len(scores) > 7 else None, placeholder="From every score", **{"aria-label": "Previous score"}),
-        select("checks-scale", **hidden, labels=scales, value="logit_totals" if on_logit else "totals", w=240, **{"aria-label": "Scale"}),
-    ]  # fmt: skip
-    reading = "Lines are the data. Bands hold 95% of studies simulated from the fit on the same schedule, so the lines should mostly stay inside."
+        select(
+            "checks-item",
+            **hidden,
+            labels=[item.title for item in fit.items],
+            placeholder="All items",
+            searchable=True,
+            w=260,
+            **{"aria-label": "Item"},
+        ),
+        select(
+            "checks-from",
+            **hidden,
+            labels={score: f"From {score}" for score in scores},
+            value=scores[0] if len(scores) > 7 else None,
+            placeholder="From every score",
+            **{"aria-label": "Previous score"},
+        ),
+        select(
+            "checks-scale",
+            **hidden,
+            labels=scales,
+            value="logit_totals" if on_logit else "totals",
+            w=240,
+            **{"aria-label": "Scale"},
+        ),
+    ]
+    reading = (
+        "Lines are the data. Bands hold 95% of studies simulated from the fit on the same schedule, so the lines "
+        "should mostly stay inside."
+    )
     return [
         card(None, dmc.Group(settings, align="end")),
         view.view("vpc", "Does the model reproduce the data?", reading, *details, watch.layout()),
@@ -73,7 +119,12 @@ def _offer_details(kind: str) -> list[str]:
     return ["block" if kind == own else "none" for own in ("item_scores", "transitions", "totals")]
 
 
-@callback(view.output("vpc"), watch.news, *(Input(f"checks-{name}", "value") for name in ("kind", "item", "from", "scale")), FIT)
+@callback(
+    view.output("vpc"),
+    watch.news,
+    *(Input(f"checks-{name}", "value") for name in ("kind", "item", "from", "scale")),
+    FIT,
+)
 def _draw(news: list[Any], kind: str, item: str | None, previous: str | None, scale: str, fit: str) -> Any:
     if not news or (tables := current().result(news[0][0])) is None:
         return None

@@ -14,7 +14,9 @@ from components.parts import select, switch_between
 from modelcore.irt.curves import CurveKind
 from pages.common.selection import FIT, Selected, fit_page
 
-dash.register_page(__name__, path="/curves", name="Item curves", title="Item curves · Symptrace", section="Results", order=22)
+dash.register_page(
+    __name__, path="/curves", name="Item curves", title="Item curves · Symptrace", section="Results", order=22
+)
 
 
 @fit_page("Item curves", "/curves")
@@ -22,12 +24,16 @@ def layout(selected: Selected) -> list[Any]:
     items = {item.name: item.title for item in selected.fit.items}
     return [
         view.view(
-            "curves", "How answers depend on severity",
-            "Steep curves belong to items that tell patients apart. Bands are 95% confidence intervals, and the grey span holds 95% of the patients at baseline.",
+            "curves",
+            "How answers depend on severity",
+            "Steep curves belong to items that tell patients apart. Bands are 95% confidence intervals, and the grey "
+            "span holds 95% of the patients at baseline.",
             select("curves-item", "Item", items, next(iter(items)), placeholder="All items", searchable=True, w=300),
-            switch_between("curves-kind", {"category": "Each score", "cumulative": "A score or more", "expected": "Expected score"}),
+            switch_between(
+                "curves-kind", {"category": "Each score", "cumulative": "A score or more", "expected": "Expected score"}
+            ),
         )
-    ]  # fmt: skip
+    ]
 
 
 @callback(view.output("curves"), Input("curves-item", "value"), Input("curves-kind", "value"), FIT)

@@ -11,7 +11,9 @@ from components.parts import card, figures_row, health_list, notes, switch_betwe
 from modelcore.irt.model import IrtFit
 from pages.common.selection import FIT, Selected, fit_page
 
-dash.register_page(__name__, path="/estimates", name="Estimates", title="Estimates · Symptrace", section="Results", order=20)
+dash.register_page(
+    __name__, path="/estimates", name="Estimates", title="Estimates · Symptrace", section="Results", order=20
+)
 
 
 def _parameters(fit: IrtFit, of_items: bool, derived: bool = True) -> dict[str, Any]:
@@ -27,20 +29,32 @@ def _parameters(fit: IrtFit, of_items: bool, derived: bool = True) -> dict[str, 
 def layout(selected: Selected) -> list[Any]:
     fit = selected.fit
     figures = {
-        "OFV": f"{fit.ofv:,.1f}", "AIC": f"{fit.aic:,.1f}", "BIC": f"{fit.bic:,.1f}", "Parameters": f"{fit.free}",
-        "Subjects": f"{fit.study.subjects:,}", "Answers": f"{fit.study.observations:,}", "Fitted in": f"{fit.seconds:.1f} s",
-    }  # fmt: skip
+        "OFV": f"{fit.ofv:,.1f}",
+        "AIC": f"{fit.aic:,.1f}",
+        "BIC": f"{fit.bic:,.1f}",
+        "Parameters": f"{fit.free}",
+        "Subjects": f"{fit.study.subjects:,}",
+        "Answers": f"{fit.study.observations:,}",
+        "Fitted in": f"{fit.seconds:.1f} s",
+    }
     scale = switch_between("item-scale", {"b": "Difficulties b", "c": "Thresholds c = a × b"})
     return [
         card(None, figures_row(figures), notes(fit.study.notes)),
         view.view(
-            "population", "The population",
-            "Severity θ is on the items' scale, where a unit is one SD between subjects at baseline. Sandwich errors do not assume that the model is right.",
+            "population",
+            "The population",
+            "Severity θ is on the items' scale, where a unit is one SD between subjects at baseline. Sandwich errors "
+            "do not assume that the model is right.",
             first=_parameters(fit, of_items=False),
         ),
         card("Health of the fit", health_list(fit.checks)),
-        view.view("items", "The items", "A larger a tells patients apart more sharply. A larger b needs a sicker patient to reach that score.", scale),
-    ]  # fmt: skip
+        view.view(
+            "items",
+            "The items",
+            "A larger a tells patients apart more sharply. A larger b needs a sicker patient to reach that score.",
+            scale,
+        ),
+    ]
 
 
 @callback(view.output("items"), Input("item-scale", "value"), FIT)

@@ -19,33 +19,77 @@ from pages.common.watch import Watch
 from workspace.records import FitRecord, Job
 from workspace.server import current
 
-dash.register_page(__name__, path="/exacerbations", name="Exacerbations", title="Exacerbations · Symptrace", section="Checks", order=32)
-watch = Watch("events", interval=150)
+dash.register_page(
+    __name__, path="/exacerbations", name="Exacerbations", title="Exacerbations · Symptrace", section="Checks", order=32
+)
+watch = Watch("events")
 _RULE = {"large_rise": "A rise of", "large_days": "for days", "small_rise": "or a rise of", "small_days": "for days"}
 
 
 @fit_page("Symptom-defined exacerbations", "/exacerbations")
 def layout(selected: Selected) -> list[Any]:
     record, fit = selected
-    specs = {each: current().fit(each.id).spec for each in current().all(FitRecord, dataset=record.dataset) if each.id != record.id}
+    specs = {
+        each: current().fit(each.id).spec
+        for each in current().all(FitRecord, dataset=record.dataset)
+        if each.id != record.id
+    }
     # The paper's contrast is with and without Markov elements.
     markov = dict(fit.spec).get("met") != "none"
     contrast = next((each.id for each, spec in specs.items() if (dict(spec).get("met") != "none") != markov), None)
-    beside = select("events-other", "Beside", {each.id: each.name for each in specs}, contrast, placeholder="No second fit", w=320, disabled=not specs)
-    another = dmc.Anchor("Fit another model to compare with", href=address("/fit", dataset=record.dataset, fit=record.id), size="sm", mb=8)
-    rule = [dmc.NumberInput(id={"rule": name}, label=label, value=getattr(EventRule(), name), min=1, max=28 if "days" in name else 100, allowDecimal="rise" in name, debounce=400, w=110) for name, label in _RULE.items()]
-    meaning = dmc.Text(f"Rises are above the subject's baseline, on the {LOGIT_SCALE}. Baseline is the mean of week 1, reset every 4 weeks.", size="sm", c="dimmed")
+    beside = select(
+        "events-other",
+        "Beside",
+        {each.id: each.name for each in specs},
+        contrast,
+        placeholder="No second fit",
+        w=320,
+        disabled=not specs,
+    )
+    another = dmc.Anchor(
+        "Fit another model to compare with",
+        href=address("/fit", dataset=record.dataset, fit=record.id),
+        size="sm",
+        mb=8,
+    )
+    rule = [
+        dmc.NumberInput(
+            id={"rule": name},
+            label=label,
+            value=getattr(EventRule(), name),
+            min=1,
+            max=28 if "days" in name else 100,
+            allowDecimal="rise" in name,
+            debounce=400,
+            w=110,
+        )
+        for name, label in _RULE.items()
+    ]
+    meaning = dmc.Text(
+        f"Rises are above the subject's baseline, on the {LOGIT_SCALE}. Baseline is the mean of week 1, reset every 4 "
+        "weeks.",
+        size="sm",
+        c="dimmed",
+    )
     return [
         view.view(
-            "exacerbations", "Subjects who have had an exacerbation",
-            f"An exacerbation is a lasting rise of the total on the {LOGIT_SCALE}. The line is the data, and the band holds 95% of simulated studies.",
-            beside, None if specs else another, dmc.Box(folded("Definition", meaning, dmc.Group(rule)), w="100%"), watch.layout(),
+            "exacerbations",
+            "Subjects who have had an exacerbation",
+            f"An exacerbation is a lasting rise of the total on the {LOGIT_SCALE}. The line is the data, and the band "
+            "holds 95% of simulated studies.",
+            beside,
+            None if specs else another,
+            dmc.Box(folded("Definition", meaning, dmc.Group(rule)), w="100%"),
+            watch.layout(),
         ),
         view.view(
-            "exacerbations-by-baseline", "By baseline score",
-            f"The model has no flares: its events are runs of chance, commonest at low scores, where the {LOGIT_SCALE} is steep. A drug that lowers severity can therefore raise their number, so they are no endpoint for comparing arms.",
+            "exacerbations-by-baseline",
+            "By baseline score",
+            "The model has no flares: its events are runs of chance, commonest at low scores, where the "
+            f"{LOGIT_SCALE} is steep. A drug that lowers severity can therefore raise their number, so they are no "
+            "endpoint for comparing arms.",
         ),
-    ]  # fmt: skip
+    ]
 
 
 @callback(watch.jobs, Input("events-other", "value"), Input({"rule": ALL}, "value"), FIT)
@@ -72,4 +116,6 @@ def _draw(news: list[Any]) -> Any:
     if by_baseline.empty:
         return view.content(everyone, overall), view.content(by_baseline, note="No subject has a total in week 1.")
     split = bands_under_one_line(by_baseline, "group", "fit", *titles)
-    return view.content(everyone.rename(columns={"x": "day"}), overall), view.content(by_baseline.rename(columns={"x": "day"}), split)
+    return view.content(everyone.rename(columns={"x": "day"}), overall), view.content(
+        by_baseline.rename(columns={"x": "day"}), split
+    )

@@ -16,14 +16,16 @@ from modelcore.base import Problem, counted
 from modelcore.families import FAMILIES
 from modelcore.families.irt_markov.model import DiarySpec
 from modelcore.fits import Spec
-from modelcore.variables import as_groups, default_reference
+from modelcore.variables import as_groups
 from pages.common.selection import DATASET, Selected, dataset_page
 from pages.common.shell import go_to
 from pages.common.watch import Watch, finished
 from workspace.records import DatasetRecord, FitRecord, Job
 from workspace.server import UPLOAD_ROUTE, current
 
-dash.register_page(__name__, path="/fit", name="Fit a model", title="Fit a model · Symptrace", section="Model", order=10)
+dash.register_page(
+    __name__, path="/fit", name="Fit a model", title="Fit a model · Symptrace", section="Model", order=10
+)
 watch = Watch("fitting")
 _START = State("fit-start", "data")
 
@@ -42,21 +44,47 @@ def layout(record: DatasetRecord, query: dict[str, str]) -> list[Any]:
     ]
     model = card(
         "IRT-Markov model",
-        dmc.Text(f"Starting from the settings and estimates of “{start.name}”." if start else "The defaults are the final model of Germovsek et al. (2019). No starting values are needed.", size="sm", c="dimmed"),
-        *diary_form.form(data, _earlier_spec(start and start.id), saved),
+        dmc.Text(
+            f"Starting from the settings and estimates of “{start.name}”."
+            if start
+            else "The defaults are the final model of Germovsek et al. (2019). No starting values are needed.",
+            size="sm",
+            c="dimmed",
+        ),
+        *diary_form.form(data, _earlier_spec(start.id if start else None), saved),
         html.Div(id="fit-preview"),
         dmc.Group(buttons),
     )
     source = [
-        link_button("Change how the file is read", address("/import", upload=record.upload, dataset=record.id), variant="light", size="xs"),
-        link_button("Download as a template" if data.about.simulated else "Download the file", f"{UPLOAD_ROUTE}/{record.upload}", True, "light", "xs"),
+        link_button(
+            "Change how the file is read",
+            address("/import", upload=record.upload, dataset=record.id),
+            variant="light",
+            size="xs",
+        ),
+        link_button(
+            "Download as a template" if data.about.simulated else "Download the file",
+            f"{UPLOAD_ROUTE}/{record.upload}",
+            True,
+            "light",
+            "xs",
+        ),
     ]
     return [
         watch.layout([job for job in reversed(workspace.all(Job, kind="fit", dataset=record.id)) if job.active]),
         model,
         card("Fits of this dataset", dmc.Stack([_fit_row(fit) for fit in fits], gap=6)) if fits else None,
-        card("The data", notes(data.about.notes), dmc.Group(source)),
-        dcc.Store(id=_START.component_id, data=start and start.id),
+        card(
+            "The data",
+            notes(
+                [
+                    *data.about.notes,
+                    *(f"{name} cannot be a covariate. {why}" for name, why in data.about.unusable.items()),
+                ]
+            ),
+            dmc.Group(source),
+        ),
+        dcc.Store(id="fit-start", data=start.id if start else None),
     ]
 
 
@@ -65,9 +93,16 @@ def _fit_row(record: FitRecord) -> dmc.Group:
     return dmc.Group(
         [
             health_badge(fit.health),
-            dmc.Anchor(record.name, href=address("/estimates", dataset=record.dataset, fit=record.id), size="sm", flex=1),
+            dmc.Anchor(
+                record.name, href=address("/estimates", dataset=record.dataset, fit=record.id), size="sm", flex=1
+            ),
             dmc.Text(f"OFV {fit.ofv:,.1f}", size="sm", c="dimmed"),
-            link_button("Start from this", address("/fit", dataset=record.dataset, fit=record.id, start=record.id), variant="light", size="xs"),
+            link_button(
+                "Start from this",
+                address("/fit", dataset=record.dataset, fit=record.id, start=record.id),
+                variant="light",
+                size="xs",
+            ),
         ],
         wrap="nowrap",
     )
@@ -84,7 +119,11 @@ def _by_name(controls: list[dict[str, Any]]) -> dict[str, Any]:
 def _spec(controls: list[list[dict[str, Any]]], start: str | None) -> Spec:
     """From the values of the form's fields, its switches, the fixed values and the reference groups."""
     fields, switches, fixed, references = map(_by_name, controls)
-    values = dict.fromkeys(("arm", "items_from")) | switches | {name: value for name, value in fields.items() if value is not None}
+    values = (
+        dict.fromkeys(("arm", "items_from"))
+        | switches
+        | {name: value for name, value in fields.items() if value is not None}
+    )
     source = values["items_from"]
     if source == INHERITED:
         source = _earlier_spec(start).items_from
@@ -92,7 +131,9 @@ def _spec(controls: list[list[dict[str, Any]]], start: str | None) -> Spec:
         record, fit = Selected.of(source)
         source = fit.item_bank(f"The fit “{record.name}”")
     if blank := [name for name in values["fixed"] if fixed.get(name) in (None, "")]:
-        raise InputError(*(Problem(cause=f"{name} has no value yet.", remedy="Type the value to fix it at.") for name in blank))
+        raise InputError(
+            *(Problem(cause=f"{name} has no value yet.", remedy="Type the value to fix it at.") for name in blank)
+        )
     return make_spec(diary_form.settings(values, fixed, references, source))
 
 
@@ -123,15 +164,27 @@ def _preview(*arguments: Any) -> tuple[str, Any]:
     DATASET,
     _START,
 )
-def _offer_references(covariates: list[str], arm: str | None, _: list[str], dataset: str, start: str | None) -> tuple[Any, ...]:
+def _offer_references(
+    covariates: list[str], arm: str | None, _: list[str], dataset: str, start: str | None
+) -> tuple[Any, ...]:
     table = current().dataset(dataset).covariates
-    grouped = [name for name in covariates if isinstance(table[name].dtype, pd.CategoricalDtype)] + ([arm] if arm else [])
+    grouped = [name for name in covariates if isinstance(table[name].dtype, pd.CategoricalDtype)] + (
+        [arm] if arm else []
+    )
     levels = {name: as_groups(table[name]).cat.categories for name in grouped}
-    chosen = {name: default_reference(list(own)) for name, own in levels.items()} | _earlier_spec(start).references | _by_name(ctx.states_list[0])
+    chosen = (
+        {name: own[0] for name, own in levels.items()} | _earlier_spec(start).references | _by_name(ctx.states_list[0])
+    )
     return diary_form.reference_selects(levels, chosen), "grid" if levels else "none", "grid" if arm else "none"
 
 
-@callback(Output("fixed-values", "children"), Input(field("fixed"), "value"), State(FIXED_VALUES, "value"), _START, prevent_initial_call=True)
+@callback(
+    Output("fixed-values", "children"),
+    Input(field("fixed"), "value"),
+    State(FIXED_VALUES, "value"),
+    _START,
+    prevent_initial_call=True,
+)
 def _offer_fixed_values(names: list[str], _: list[float], start: str | None) -> list[Any]:
     earlier = current().fit(start) if start else None
     known = (earlier.values | earlier.derived(earlier.values) if earlier else {}) | _by_name(ctx.states_list[0])
@@ -156,7 +209,9 @@ def _submit(clicks: list[int], *arguments: Any) -> Any:
         fitted = [workspace.fit(fit.id).spec for fit in workspace.all(FitRecord, dataset=dataset)]
         specs = [variant for variant in ladder(spec) if variant not in fitted]
     specs = [each for each in specs if each not in [make_spec(job.arguments["spec"]) for job in under_way]]
-    jobs = under_way + [workspace.submit("fit", each.title, record, spec=each.model_dump(mode="json"), start=start) for each in specs]
+    jobs = under_way + [
+        workspace.submit("fit", each.title, record, spec=each.model_dump(mode="json"), start=start) for each in specs
+    ]
     if not jobs:
         go_to("/compare", dataset=dataset)
     return [job.id for job in jobs]

@@ -18,26 +18,53 @@ watch = Watch("example")
 
 
 def layout(**_: str) -> dmc.Stack:
+    for_the_script: dict[str, Any] = {
+        "data-route": UPLOAD_ROUTE,
+        "data-next": "/import",
+        "data-limit": MAX_BYTES,
+        "data-too-large": str(TOO_LARGE),
+    }
     zone = html.Button(
-        [icon("upload"), html.B("Drop a CSV file here, or click to choose one"), dmc.Text("It stays on this server.", size="sm", c="dimmed", span=True)],
+        [
+            icon("upload"),
+            html.B("Drop a CSV file here, or click to choose one"),
+            dmc.Text("It stays on this server.", size="sm", c="dimmed", span=True),
+        ],
         className="drop-zone",
-        **{"data-route": UPLOAD_ROUTE, "data-next": "/import", "data-limit": MAX_BYTES, "data-too-large": str(TOO_LARGE)},
+        **for_the_script,
     )
     upload = card(
         "Your diary",
-        dmc.Text("A row for each subject and day, and a column for each item. EXACT is recognised, and any other ordinal diary works too.", size="sm"),
+        dmc.Text(
+            "A row for each subject and day, and a column for each item. EXACT is recognised, and any other ordinal "
+            "diary works too.",
+            size="sm",
+        ),
         zone,
         dmc.Text(id="upload-status", size="sm"),
     )
     examples = card(
         "Or try an example",
-        dmc.Text("A year of EXACT diaries from 127 patients, simulated from the values that Germovsek et al. published in 2019. Its file doubles as a template for yours.", size="sm"),
+        dmc.Text(
+            "A year of EXACT diaries from 127 patients, simulated from the values that Germovsek et al. published in "
+            "2019. Its file doubles as a template for yours.",
+            size="sm",
+        ),
         dmc.Group(dmc.Button("Open the example study", id={"example": "study"})),
-        dmc.Text("Or a simulated 12-week trial of 200 patients in two arms, in which the drug's benefit builds up gradually.", size="sm", mt="xs"),
+        dmc.Text(
+            "Or a simulated 12-week trial of 200 patients in two arms, in which the drug's benefit builds up "
+            "gradually.",
+            size="sm",
+            mt="xs",
+        ),
         dmc.Group(dmc.Button("Open the example trial", id={"example": "trial"}, variant="light")),
     )
     recent = [
-        dmc.Text([dmc.Anchor(record.name, href=address("/fit", dataset=record.id)), f" · {record.summary}"], size="sm", c="dimmed")
+        dmc.Text(
+            [dmc.Anchor(record.name, href=address("/fit", dataset=record.id)), f" · {record.summary}"],
+            size="sm",
+            c="dimmed",
+        )
         for record in current().all(DatasetRecord)[:5]
     ]
     return page(

@@ -20,7 +20,12 @@ from workspace.server import current
 dash.register_page(__name__, path="/import", name="Import", title="Import · Symptrace", order=1)
 reading, importing = Watch("reading", interval=100), Watch("importing", interval=100)
 _REPEATS = {"first": "Keep the first row", "last": "Keep the last row", "drop": "Keep neither"}
-_RANGES = {f"{low},{high}": f"{low} to {high}" for low in (0, 1, -1, -2, -3, -5) for high in range(low + 1, low + 12) if high > 0}
+_RANGES = {
+    f"{low},{high}": f"{low} to {high}"
+    for low in (0, 1, -1, -2, -3, -5)
+    for high in range(low + 1, low + 12)
+    if high > 0
+}
 _FOLDED = {"baseline", "score_range", "score_shift", "day_first", "decimal"}
 
 
@@ -39,7 +44,11 @@ def layout(upload: str = "", dataset: str = "", **_: str) -> dmc.Stack:
     workspace = current()
     if not workspace.all(Upload, id=upload):
         return page("Import", "", empty_state("There is no file to import.", link_button("Upload a file", "/")))
-    earlier = workspace.dataset(dataset).about.mapping if workspace.all(DatasetRecord, id=dataset, upload=upload) else Mapping()
+    earlier = (
+        workspace.dataset(dataset).about.mapping
+        if workspace.all(DatasetRecord, id=dataset, upload=upload)
+        else Mapping()
+    )
     questionnaires = {name: name for name in instruments()} | {OTHER_INSTRUMENT: "Another ordinal diary"}
     main = [
         select(_id("subject"), "Subject", [], searchable=True),
@@ -53,21 +62,32 @@ def layout(upload: str = "", dataset: str = "", **_: str) -> dmc.Stack:
         select(_id("baseline"), "Day 0 is", BASELINES, placeholder="Automatic"),
         select(_id("day_first"), "01/02/2024 is", {True: "1 February", False: "January 2"}, placeholder="Automatic"),
         select(_id("decimal"), "Decimal mark", {".": "Point", ",": "Comma"}, placeholder="Automatic"),
-        select(_id("score_range"), "Scores of another diary run from", _RANGES, placeholder="Automatic", searchable=True),
+        select(
+            _id("score_range"), "Scores of another diary run from", _RANGES, placeholder="Automatic", searchable=True
+        ),
         select(_id("score_shift"), "Shift every score by", {0: "Nothing", -1: "−1", 1: "+1"}),
     ]
     columns = {"base": 2, "sm": 3}
-    rest = folded("More settings", dmc.SimpleGrid(more, cols=columns))
-    rest.id = "import-more"
+    rest = folded("More settings", dmc.SimpleGrid(more, cols=columns), id="import-more")
     settings = card(
         None,
         dmc.SimpleGrid(main, cols=columns),
         dmc.MultiSelect(id=_id("items"), label="Items", data=[], value=[], searchable=True, clearable=True),
         rest,
         html.Div(id="import-verdict"),
-        dmc.Group([dmc.Button("Import", id="import-go", disabled=True), dmc.Button(id="import-declare", variant="light", display="none")]),
+        dmc.Group(
+            [
+                dmc.Button("Import", id="import-go", disabled=True),
+                dmc.Button(id="import-declare", variant="light", display="none"),
+            ]
+        ),
     )
-    stores = {"upload": upload, "given": earlier.model_dump(mode="json", exclude_defaults=True), "shown": {}, "codes": []}
+    stores: dict[str, Any] = {
+        "upload": upload,
+        "given": earlier.model_dump(mode="json", exclude_defaults=True),
+        "shown": {},
+        "codes": [],
+    }
     return page(
         "Check how the file is read",
         workspace.get(Upload, upload).name,
@@ -90,7 +110,11 @@ def layout(upload: str = "", dataset: str = "", **_: str) -> dmc.Stack:
 def _correct(_: list[Any], given: dict[str, Any], shown: dict[str, Any]) -> tuple[Any, Any]:
     """Only what the user changed is kept; the rest is recognised anew."""
     values = {each["id"]["setting"]: each.get("value") for each in ctx.inputs_list[0]}
-    changed = {name: value for name, value in values.items() if shown and value != (_shown(name, given[name]) if name in given else shown[name])}
+    changed = {
+        name: value
+        for name, value in values.items()
+        if shown and value != (_shown(name, given[name]) if name in given else shown[name])
+    }
     if not changed:
         return no_update, no_update
     if "time" in changed:
@@ -126,13 +150,17 @@ def _show(news: list[Any], given: dict[str, Any], before: dict[str, Any]) -> Any
     unsettled = {problem.setting for problem in problems}
     for name, value in shown.items():
         props = {"error": name in unsettled} | ({} if before and given.get(name) is not None else {"value": value})
-        columns = {"data": list(preview.columns)} if name in ("subject", "time", "items") and preview is not None else {}
+        columns = (
+            {"data": list(preview.columns)} if name in ("subject", "time", "items") and preview is not None else {}
+        )
         set_props(_id(name), props | columns)
     if unsettled & _FOLDED:
         set_props("import-more", {"open": True})
 
     codes = sorted({problem.value for problem in problems if problem.setting == "missing"})
-    set_props("import-declare", {"children": f"Treat {listing(codes)} as no answer", "display": "block" if codes else "none"})
+    set_props(
+        "import-declare", {"children": f"Treat {listing(codes)} as no answer", "display": "block" if codes else "none"}
+    )
     if problems:
         verdict = problem_alert("This cannot be imported yet", problems)
     else:
@@ -142,12 +170,23 @@ def _show(news: list[Any], given: dict[str, Any], before: dict[str, Any]) -> Any
     return verdict, first_rows, bool(problems), shown, codes
 
 
-@callback(Input("import-declare", "n_clicks"), State("import-codes", "data"), State(_id("missing"), "value"), prevent_initial_call=True)
+@callback(
+    Input("import-declare", "n_clicks"),
+    State("import-codes", "data"),
+    State(_id("missing"), "value"),
+    prevent_initial_call=True,
+)
 def _declare_missing(_: int, codes: list[str], declared: list[str]) -> None:
     set_props(_id("missing"), {"value": list(dict.fromkeys(declared + codes))})
 
 
-@callback(importing.jobs, Input("import-go", "n_clicks"), State("import-upload", "data"), State("import-given", "data"), prevent_initial_call=True)
+@callback(
+    importing.jobs,
+    Input("import-go", "n_clicks"),
+    State("import-upload", "data"),
+    State("import-given", "data"),
+    prevent_initial_call=True,
+)
 def _import(_: int, upload: str, given: dict[str, Any]) -> list[str]:
     record = current().get(Upload, upload)
     set_props("import-go", {"disabled": True})

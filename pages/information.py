@@ -12,32 +12,53 @@ from components.figures.items import information_figure, ranking_figure
 from components.parts import options
 from pages.common.selection import FIT, Selected, fit_page
 
-dash.register_page(__name__, path="/information", name="Information", title="Information · Symptrace", section="Results", order=23)
+dash.register_page(
+    __name__, path="/information", name="Information", title="Information · Symptrace", section="Results", order=23
+)
 _PERCENTILES = (0.5, 1, *range(2, 99, 2), 99, 99.5)
 
 
 @fit_page("Information", "/information")
 def layout(selected: Selected) -> list[Any]:
     marks = [{"value": value, "label": label} for value, label in ((5, "Healthier"), (50, "Typical"), (95, "Sicker"))]
-    slider = dmc.Slider(id="percentile", min=1, max=99, value=50, marks=marks, updatemode="drag", thumbLabel="Percentile", mt=8, mb=14)
+    slider = dmc.Slider(
+        id="percentile", min=1, max=99, value=50, marks=marks, updatemode="drag", thumbLabel="Percentile", mt=8, mb=14
+    )
     picked = dmc.MultiSelect(
-        id="highlighted", label="Highlight", data=options({item.title: item.title for item in selected.fit.items}), value=[],
-        placeholder="The three most informative", searchable=True, clearable=True, maxValues=6, flex=1, ml="lg",
-    )  # fmt: skip
+        id="highlighted",
+        label="Highlight",
+        data=options({item.title: item.title for item in selected.fit.items}),
+        value=[],
+        placeholder="The three most informative",
+        searchable=True,
+        clearable=True,
+        maxValues=6,
+        flex=1,
+        miw=280,
+        ml="lg",
+    )
     return [
         view.view(
-            "information", "What each item tells about whom",
-            "The higher the curve, the more one day's answer says about a patient of that severity (Fisher information). Consecutive days do not add up.",
-            dmc.InputWrapper(slider, label="Patient's percentile of severity", flex=1), picked,
+            "information",
+            "What each item tells about whom",
+            "The higher the curve, the more one day's answer says about a patient of that severity (Fisher "
+            "information). Consecutive days do not add up.",
+            dmc.InputWrapper(slider, label="Patient's percentile of severity", flex=1),
+            picked,
         ),
         view.view("ranking", "Items ranked", "From the most to the least informative for the patient chosen above."),
-    ]  # fmt: skip
+    ]
 
 
-@callback(view.output("information"), view.output("ranking"), Input("percentile", "value"), Input("highlighted", "value"), FIT)
+@callback(
+    view.output("information"), view.output("ranking"), Input("percentile", "value"), Input("highlighted", "value"), FIT
+)
 def _information(percentile: int, highlighted: list[str], fit: str) -> tuple[dict[str, Any], dict[str, Any]]:
     model = Selected.of(fit).fit
-    curves, ranking = modelcore.information(model, _PERCENTILES), modelcore.information(model, sorted({5, 50, 95, percentile}))
+    curves, ranking = (
+        modelcore.information(model, _PERCENTILES),
+        modelcore.information(model, sorted({5, 50, 95, percentile})),
+    )
     best = ranking[ranking["percentile"] == percentile].nlargest(3, "information")["item"].tolist()
     note = f"At percentile {percentile}, the most informative item is {best[0]}."
     return (

@@ -19,13 +19,20 @@ _KINDS: dict[str, type[Record]] = {"upload": Upload, "dataset": DatasetRecord, "
 
 
 def layout(**_: str) -> dmc.Stack:
-    buttons = [dmc.Button("Keep", id="library-keep", variant="default"), dmc.Button("Delete", id="library-delete", color="red")]
+    buttons = [
+        dmc.Button("Keep", id="library-keep", variant="default"),
+        dmc.Button("Delete", id="library-delete", color="red"),
+    ]
     return page(
         "Library",
         "Your datasets, fits and jobs are kept until you delete them. Click a name to change it.",
         watch.layout([job for job in reversed(current().all(Job)) if job.active]),
         dmc.Stack(id="library-records"),
-        dmc.Modal([dmc.Text(id="library-question", size="sm"), dmc.Group(buttons, justify="end", mt="md")], id="library-confirm", title="Delete for good?"),
+        dmc.Modal(
+            [dmc.Text(id="library-question", size="sm"), dmc.Group(buttons, justify="end", mt="md")],
+            id="library-confirm",
+            title="Delete for good?",
+        ),
         dcc.Store(id="library-doomed"),
         dcc.Store(id="library-deleted"),
     )
@@ -47,11 +54,26 @@ def _records(*_: Any) -> list[Any]:
     datasets = workspace.all(DatasetRecord)
     for dataset in datasets:
         fits = [
-            _row("fit", fit, health_badge(workspace.fit(fit.id).health), link_button("Results", address("/estimates", dataset=dataset.id, fit=fit.id), variant="light", size="xs"))
+            _row(
+                "fit",
+                fit,
+                health_badge(workspace.fit(fit.id).health),
+                link_button(
+                    "Results", address("/estimates", dataset=dataset.id, fit=fit.id), variant="light", size="xs"
+                ),
+            )
             for fit in workspace.all(FitRecord, dataset=dataset.id)
         ]
-        heading = _row("dataset", dataset, link_button("Fit a model", address("/fit", dataset=dataset.id), size="xs"), weight=600)
-        cards.append(card(None, html.Div([heading, dmc.Text(dataset.summary, size="sm", c="dimmed", px=6)]), dmc.Stack(fits, gap=0, pl="md") if fits else None))
+        heading = _row(
+            "dataset", dataset, link_button("Fit a model", address("/fit", dataset=dataset.id), size="xs"), weight=600
+        )
+        cards.append(
+            card(
+                None,
+                html.Div([heading, dmc.Text(dataset.summary, size="sm", c="dimmed", px=6)]),
+                dmc.Stack(fits, gap=0, pl="md") if fits else None,
+            )
+        )
     waiting = [
         _row("upload", upload, link_button("Import", address("/import", upload=upload.id), variant="light", size="xs"))
         for upload in workspace.all(Upload)
@@ -64,7 +86,13 @@ def _records(*_: Any) -> list[Any]:
     ]
     return [
         *(cards or [empty_state("There is no dataset yet.", link_button("Upload a file or open the example", "/"))]),
-        card("Files not yet imported", dmc.Text("They are cleared away after a day.", size="sm", c="dimmed"), dmc.Stack(waiting, gap=0)) if waiting else None,
+        card(
+            "Files not yet imported",
+            dmc.Text("They are cleared away after a day.", size="sm", c="dimmed"),
+            dmc.Stack(waiting, gap=0),
+        )
+        if waiting
+        else None,
         card("Latest jobs", dmc.Stack(ended[:20], gap=0)) if ended else None,
     ]
 

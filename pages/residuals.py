@@ -11,8 +11,10 @@ from pages.common.selection import Selected, fit_page
 from pages.common.watch import Watch, finished
 from workspace.server import current
 
-dash.register_page(__name__, path="/residuals", name="Residuals", title="Residuals · Symptrace", section="Checks", order=31)
-watch = Watch("residuals", interval=150)
+dash.register_page(
+    __name__, path="/residuals", name="Residuals", title="Residuals · Symptrace", section="Checks", order=31
+)
+watch = Watch("residuals")
 
 
 @fit_page("Residuals", "/residuals")
@@ -20,12 +22,15 @@ def layout(selected: Selected) -> list[Any]:
     job = current().request("residuals", f"Residuals of {selected.record.name}", selected.record)
     return [
         view.view(
-            "residuals", "What the model leaves unexplained",
-            "Off the diagonal, red marks items that move together beyond what severity explains. On it, blue marks an item whose consecutive answers are more alike than in simulations (lag-1 correlation, simulated minus observed).",
+            "residuals",
+            "What the model leaves unexplained",
+            "Off the diagonal, red marks items that move together beyond what severity explains. On it, blue marks "
+            "an item whose consecutive answers are more alike than in simulations (lag-1 correlation, simulated "
+            "minus observed).",
             watch.layout([job]),
         ),
         view.view("lag-1", "Consecutive residuals", "The two lag-1 correlations behind each cell of the diagonal."),
-    ]  # fmt: skip
+    ]
 
 
 @callback(view.output("residuals"), view.output("lag-1"), watch.news, prevent_initial_call=True)

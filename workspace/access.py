@@ -39,7 +39,11 @@ def protect(server: Flask, store: Store) -> None:
 
 def _admit() -> None:
     origin = request.headers.get("Origin")
-    own = request.headers.get("Sec-Fetch-Site") == "same-origin" or origin is None or urlsplit(origin).netloc == request.host
+    own = (
+        request.headers.get("Sec-Fetch-Site") == "same-origin"
+        or origin is None
+        or urlsplit(origin).netloc == request.host
+    )
     if request.method not in ("GET", "HEAD") and not own:
         abort(403, "Requests from other sites are refused.")
     if current_app.config.get(SINGLE_USER):

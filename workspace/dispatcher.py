@@ -29,6 +29,9 @@ _DASK_SETTINGS = {
     "distributed.worker.http.routes": [],
     "distributed.worker.profile.enabled": False,
     "distributed.scheduler.active-memory-manager.start": False,  # it would drop the copies that chunks need
+    # Dask's default makes glibc map and unmap every large array, which doubles the time of a fit.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**28,
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**25,
     "distributed.scheduler.allowed-failures": 1,
 }
 
@@ -42,7 +45,10 @@ class Dispatcher:
 
     def serve(self) -> None:
         """Wait for the folder's lock, then dispatch until told to stop."""
-        with FileLock(self._store.folder / "dispatcher.lock").acquire(poll_interval=0.5), dask.config.set(_DASK_SETTINGS):
+        with (
+            FileLock(self._store.folder / "dispatcher.lock").acquire(poll_interval=0.5),
+            dask.config.set(_DASK_SETTINGS),
+        ):
             self._recover()
             cluster = LocalCluster(
                 n_workers=self._workers, threads_per_worker=1, host="127.0.0.1", protocol="tls://",
@@ -59,7 +65,9 @@ class Dispatcher:
     def _recover(self) -> None:
         """Requeue what a dead server left running, and clear away uploads that were never imported."""
         gave_up = "The server stopped three times while running this job."
-        statement = "UPDATE jobs SET status = iif(attempts < ?1, 'queued', 'failed'), message = iif(attempts < ?1, '', ?2)"
+        statement = (
+            "UPDATE jobs SET status = iif(attempts < ?1, 'queued', 'failed'), message = iif(attempts < ?1, '', ?2)"
+        )
         self._store.query(f"{statement} WHERE status = 'running'", _MOST_ATTEMPTS, gave_up)
         unused = "SELECT * FROM uploads WHERE created < ? AND id NOT IN (SELECT upload FROM datasets)"
         for row in self._store.query(unused, time.time() - _A_DAY):
@@ -91,7 +99,10 @@ class Dispatcher:
             fits_are_full = sum(run.job.kind == "fit" for run in runs) >= self._workers // 2
             if len(runs) >= _MOST_RUNS or (row["kind"] == "fit" and fits_are_full):
                 continue
-            claim = "UPDATE jobs SET status = 'running', attempts = attempts + 1 WHERE id = ? AND status = 'queued' RETURNING *"
+            claim = (
+                "UPDATE jobs SET status = 'running', attempts = attempts + 1 WHERE id = ? AND status = 'queued' "
+                "RETURNING *"
+            )
             for claimed in self._store.query(claim, row["id"]):
                 run = Run(Job(**claimed), self._store, self._cache, client, self._compiled)
                 self._runs[run.name] = run

@@ -81,7 +81,9 @@ class Workspace:
 
     def rename(self, kind: type[Record], record: str, name: str) -> None:
         if name.strip():
-            self._store.query(f"UPDATE {_TABLES[kind]} SET name = ? WHERE id = ?", name.strip()[:MAX_NAME], self.get(kind, record).id)
+            self._store.query(
+                f"UPDATE {_TABLES[kind]} SET name = ? WHERE id = ?", name.strip()[:MAX_NAME], self.get(kind, record).id
+            )
 
     def delete(self, kind: type[Record], record: str) -> None:
         """With everything that was made from it. An upload goes with its last dataset."""
@@ -110,7 +112,17 @@ class Workspace:
             links |= {"dataset": about.dataset} if isinstance(about, FitRecord) else {}
         job, key = new_id(), self._key(kind, about, arguments)
         with self._store.transaction() as database:
-            insert(database, "jobs", id=job, owner=self.owner, name=name, kind=kind, arguments=json.dumps(arguments), key=key, **links)
+            insert(
+                database,
+                "jobs",
+                id=job,
+                owner=self.owner,
+                name=name,
+                kind=kind,
+                arguments=json.dumps(arguments),
+                key=key,
+                **links,
+            )
         return self.get(Job, job)
 
     def request(self, kind: Kind, name: str, about: Upload | FitRecord, **arguments: Any) -> Job:

@@ -97,7 +97,10 @@ class Run:
         content = self._workspace.upload_path(source.id).read_bytes()
         data = self._compute(tasks.parse, content, Mapping(**mapping), source.simulated)
         fields = {"name": PurePath(source.name).stem, "upload": source.id, "summary": tasks.summary(data)}
-        with self._storing("datasets", **fields) as record, self._store.writing(self._store.path("datasets", record, ".parquet")) as file:
+        with (
+            self._storing("datasets", **fields) as record,
+            self._store.writing(self._store.path("datasets", record, ".parquet")) as file,
+        ):
             data.write(file)
 
     def _example(self, example: str) -> None:
@@ -145,7 +148,10 @@ class Run:
             indices, future = running.popleft()
             chunks.append(self._await(future))
             top_up()
-            progress = {"message": f"{indices.stop:,} of {checks.count:,} replicates", "share": indices.stop / checks.count}
+            progress = {
+                "message": f"{indices.stop:,} of {checks.count:,} replicates",
+                "share": indices.stop / checks.count,
+            }
             if not running:
                 self._publish(checks.tables(chunks), status="done", **progress)
             elif len(chunks) % max(2, len(chunks) // 4) == 1:

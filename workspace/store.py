@@ -106,4 +106,6 @@ class Store:
 
 def insert(database: sqlite3.Connection, table: str, **fields: Any) -> None:
     fields["created"] = time.time()
-    database.execute(f"INSERT INTO {table} ({', '.join(fields)}) VALUES ({', '.join('?' * len(fields))})", [*fields.values()])
+    database.execute(
+        f"INSERT INTO {table} ({', '.join(fields)}) VALUES ({', '.join('?' * len(fields))})", [*fields.values()]
+    )

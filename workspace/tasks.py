@@ -1,5 +1,6 @@
 """What runs on Dask workers. Tasks take and return values, never paths."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -18,7 +19,7 @@ from modelcore.families.irt_markov.example import example_trial
 from modelcore.fits import Spec
 
 PROGRESS_TOPIC = "progress"
-EXAMPLES = {
+EXAMPLES: dict[str, tuple[str, Callable[[], modelcore.Dataset]]] = {
     "study": ("Example study (simulated)", modelcore.example),
     "trial": ("Example trial (simulated)", example_trial),
 }
@@ -34,7 +35,11 @@ def warm_up() -> None:
 
 
 def summary(data: modelcore.Dataset) -> str:
-    parts = [counted(len(data.subject_ids), "subject"), counted(len(data.items), "item"), counted(data.answers, "answer")]
+    parts = [
+        counted(len(data.subject_ids), "subject"),
+        counted(len(data.items), "item"),
+        counted(data.answers, "answer"),
+    ]
     return f"{', '.join(parts)}, days {data.days.min():.0f} to {data.days.max():.0f}".replace("days -", "days −")
 
 
@@ -60,7 +65,9 @@ def example_file(name: str) -> bytes:
     return EXAMPLES[name][1]().to_frame().to_csv(index=False, float_format="%g").encode()
 
 
-def fit(run: str, data: modelcore.Dataset, spec: Spec, start: modelcore.Fit | None) -> tuple[modelcore.Fit, pd.DataFrame]:
+def fit(
+    run: str, data: modelcore.Dataset, spec: Spec, start: modelcore.Fit | None
+) -> tuple[modelcore.Fit, pd.DataFrame]:
     cancelled = Event(run)
 
     def report(iteration: int, ofv: float) -> None:

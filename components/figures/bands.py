@@ -30,9 +30,9 @@ def band_figure(
     for (title, level), rows in table.groupby([panel, table[series] if series else panel], sort=False):
         index, colour = titles.index(title), (colours or {}).get(level)
         if colour:
-            panels.band(index, None, rows["x"], rows, colour, legendgroup=text(label(level)))
+            panels.band(index, None, rows["x"], rows, colour, steps, legendgroup=text(label(level)))
         else:
-            panels.band(index, "Simulated, 95% band", rows["x"], rows)
+            panels.band(index, "Simulated, 95% band", rows["x"], rows, steps=steps)
         shape = "hv" if steps else "linear"
         panels.line(index, label(level) if colour else "Observed", rows["x"], rows["observed"], colour, shape=shape)
     return panels.figure()
@@ -43,6 +43,6 @@ def bands_under_one_line(table: pd.DataFrame, panel: str, model: str, x_title: s
     titles, colours = list(table[panel].unique()), group_colours(list(table[model].unique()))
     panels = Panels(titles, x_title, y_title, columns=4, y_axis=PERCENT)
     for (title, name), rows in table.groupby([panel, model], sort=False):
-        panels.band(titles.index(title), name, rows["x"], rows, colours[name] if len(colours) > 1 else None)
+        panels.band(titles.index(title), name, rows["x"], rows, colours[name] if len(colours) > 1 else None, steps=True)
         panels.line(titles.index(title), "Observed", rows["x"], rows["observed"], shape="hv")
     return panels.figure()

@@ -16,5 +16,7 @@ def trajectory_figure(fitted: pd.DataFrame, observed: pd.DataFrame | None, y_tit
         panels.line(domains.index(domain), name, rows["day"], rows["estimate"], colours[group], dash="dash")
     for (domain, group), rows in () if observed is None else observed.groupby(["domain", "group"], sort=False):
         line = {"mode": "lines+markers", "line": {"color": rgba(colours[group]), "width": 2}, "hoverinfo": "x+y+name"}
-        panels.add(domains.index(domain), f"{group}: observed", x=numbers(rows["day"]), y=numbers(rows["observed"]), **line)
+        panels.add(
+            domains.index(domain), f"{group}: observed", x=numbers(rows["day"]), y=numbers(rows["observed"]), **line
+        )
     return panels.figure()

@@ -10,10 +10,14 @@ from components.figures.style import ACCENT, GREY, Colour, Figure, ordered_colou
 SEVERITY = "Severity θ (higher is worse)"
 
 
-def curves_figure(table: pd.DataFrame, kind: str, colours: dict[Any, Colour], population: tuple[float, float]) -> Figure:
+def curves_figure(
+    table: pd.DataFrame, kind: str, colours: dict[Any, Colour], population: tuple[float, float]
+) -> Figure:
     """A panel for each item. The grey span holds 95% of the population at baseline."""
     titles = list(table["item"].unique())
-    y_title = {"category": "Chance of each score", "cumulative": "Chance of this score or more"}.get(kind, "Expected score")
+    y_title = {"category": "Chance of each score", "cumulative": "Chance of this score or more"}.get(
+        kind, "Expected score"
+    )
     y_axis = None if kind == "expected" else {"tickformat": ".0%", "range": [-0.02, 1.02]}
     panels = Panels(titles, SEVERITY, y_title, 4, y_axis)
     for (title, *score), rows in table.groupby(["item", "score"] if "score" in table else ["item"], sort=False):
@@ -21,7 +25,16 @@ def curves_figure(table: pd.DataFrame, kind: str, colours: dict[Any, Colour], po
         colour = colours[score[0]] if score else ACCENT
         panels.band(titles.index(title), None, rows["severity"], rows, colour, legendgroup=name)
         panels.line(titles.index(title), name, rows["severity"], rows["estimate"], colour)
-    span = {"type": "rect", "x0": population[0], "x1": population[1], "y0": 0, "y1": 1, "layer": "below", "line": {"width": 0}, "fillcolor": rgba(GREY, 0.1)}
+    span = {
+        "type": "rect",
+        "x0": population[0],
+        "x1": population[1],
+        "y0": 0,
+        "y1": 1,
+        "layer": "below",
+        "line": {"width": 0},
+        "fillcolor": rgba(GREY, 0.1),
+    }
     axes = ["", *range(2, len(titles) + 1)]
     panels.layout["shapes"] = [span | {"xref": f"x{axis}", "yref": f"y{axis} domain"} for axis in axes]
     return panels.figure()
@@ -29,7 +42,12 @@ def curves_figure(table: pd.DataFrame, kind: str, colours: dict[Any, Colour], po
 
 def information_figure(table: pd.DataFrame, highlighted: list[str], percentile: float) -> Figure:
     """Every item's curve, with a few picked out."""
-    panels = Panels([""], "Severity, as a percentile of the population at baseline", "Information in one answer", y_axis={"rangemode": "tozero"})
+    panels = Panels(
+        [""],
+        "Severity, as a percentile of the population at baseline",
+        "Information in one answer",
+        y_axis={"rangemode": "tozero"},
+    )
     colours = ordered_colours(highlighted)
     curves = dict(iter(table.groupby("item", sort=False)))
     for title, rows in curves.items():
@@ -54,17 +72,25 @@ def ranking_figure(table: pd.DataFrame, ranked_at: float) -> Figure:
     names = {5: "Healthier (5th percentile)", 50: "Typical (50th)", 95: "Sicker (95th)"}
     traces = [
         {
-            "type": "scatter", "mode": "markers", "name": names.get(percentile, f"Chosen (percentile {percentile:g})"),
-            "x": numbers(rows["information"]), "y": [order.index(title) for title in rows["item"]], "hoverinfo": "x+name",
-            "marker": {"size": 11, "symbol": symbols.get(percentile, "diamond-open"), "color": rgba(colours.get(percentile, GREY))},
+            "type": "scatter",
+            "mode": "markers",
+            "name": names.get(percentile, f"Chosen (percentile {percentile:g})"),
+            "x": numbers(rows["information"]),
+            "y": [order.index(title) for title in rows["item"]],
+            "hoverinfo": "x+name",
+            "marker": {
+                "size": 11,
+                "symbol": symbols.get(percentile, "diamond-open"),
+                "color": rgba(colours.get(percentile, GREY)),
+            },
         }
         for percentile, rows in table.groupby("percentile")
-    ]  # fmt: skip
+    ]
     layout = {
         "height": 110 + 24 * len(order),
         "margin": {"l": 16, "r": 16, "t": 40, "b": 48},
         "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
-        "xaxis": {"title": {"text": "Information in one answer"}, "rangemode": "tozero"},
+        "xaxis": {"title": {"text": "Information in one answer", "font": {"size": 13}}, "rangemode": "tozero"},
         "yaxis": label_axis(order),
     }
     return {"data": traces, "layout": layout}

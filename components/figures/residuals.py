@@ -27,7 +27,7 @@ def heatmap(table: pd.DataFrame) -> Figure:
         "height": 190 + size * (30 if size <= 18 else 17),
         "margin": {"l": 16, "r": 16, "t": 16, "b": 16},
         "xaxis": axis | {"tickangle": -45},
-        "yaxis": axis | {"range": axis["range"][::-1]},
+        "yaxis": axis | {"range": [size - 0.4, -0.6]},
         "shapes": [outline | {"x0": i - 0.5, "x1": i + 0.5, "y0": i - 0.5, "y1": i + 0.5} for i in range(size)],
     }
     return {"data": [trace], "layout": layout}

@@ -33,7 +33,9 @@ def rgba(colour: Colour, opacity: float = 1) -> str:
 
 def ordered_colours(levels: Sequence[Any]) -> dict[Any, Colour]:
     places = np.linspace(0, len(_ORDERED) - 1, len(levels))
-    red, green, blue = (np.interp(places, np.arange(len(_ORDERED)), channel).astype(int).tolist() for channel in _ORDERED.T)
+    red, green, blue = (
+        np.interp(places, np.arange(len(_ORDERED)), channel).astype(int).tolist() for channel in _ORDERED.T
+    )
     return dict(zip(levels, zip(red, green, blue, strict=True), strict=True))
 
 
@@ -42,7 +44,13 @@ def group_colours(groups: Sequence[Any]) -> dict[Any, Colour]:
 
 
 def _template(ink: str, muted: str, grid: str, paper: str) -> dict[str, Any]:
-    axis = {"gridcolor": grid, "linecolor": grid, "zerolinecolor": grid, "automargin": True, "tickfont": {"size": 11, "color": muted}}
+    axis = {
+        "gridcolor": grid,
+        "linecolor": grid,
+        "zerolinecolor": grid,
+        "automargin": True,
+        "tickfont": {"size": 11, "color": muted},
+    }
     return {
         "layout": {
             "font": {"family": FONT, "size": 13, "color": ink},

@@ -16,7 +16,11 @@ def histograms(estimates: pd.DataFrame) -> Figure:
     panels = _panels(estimates, "Subject's difference from the population", "Subjects")
     for index, (_, own) in enumerate(estimates.items()):
         counts, edges = np.histogram(own.round(6), min(30, max(5, round(len(own) ** 0.5))))
-        bars = {"x": numbers((edges[1:] + edges[:-1]) / 2), "y": numbers(counts), "marker": {"color": rgba(ACCENT, 0.75)}}
+        bars = {
+            "x": numbers((edges[1:] + edges[:-1]) / 2),
+            "y": numbers(counts),
+            "marker": {"color": rgba(ACCENT, 0.75)},
+        }
         panels.add(index, None, type="bar", hoverinfo="x+y", **bars)
         panels.layout[f"xaxis{index + 1 if index else ''}"].pop("matches", None)
     panels.layout["bargap"] = 0.06

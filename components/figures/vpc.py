@@ -17,7 +17,9 @@ def _by_group(table: pd.DataFrame) -> dict[str, Any]:
 def scores_figure(table: pd.DataFrame, x_title: str) -> Figure:
     panel = "Score " + table["score"].astype(str)
     columns = 3 if panel.nunique() <= 6 else 4
-    return band_figure(table, panel, x_title, "Share of answers", columns=columns, y_axis=PERCENT, share_y=False, **_by_group(table))
+    return band_figure(
+        table, panel, x_title, "Share of answers", columns=columns, y_axis=PERCENT, share_y=False, **_by_group(table)
+    )
 
 
 def item_scores_figure(table: pd.DataFrame, x_title: str, colours: dict[Any, Colour]) -> Figure:
@@ -25,20 +27,55 @@ def item_scores_figure(table: pd.DataFrame, x_title: str, colours: dict[Any, Col
     table = table.iloc[pd.factorize(table["item"])[0].argsort(kind="stable")]
     panel = table["item"] if groups == 1 else table["group"] + ", " + table["item"]
     columns = 4 if 4 % groups == 0 else 3
-    return band_figure(table, panel, x_title, "Share of answers", series="score", colours=colours, label="Score {}".format, columns=columns, y_axis=PERCENT)
+    return band_figure(
+        table,
+        panel,
+        x_title,
+        "Share of answers",
+        series="score",
+        colours=colours,
+        label="Score {}".format,
+        columns=columns,
+        y_axis=PERCENT,
+    )
 
 
 def transitions_figure(table: pd.DataFrame, x_title: str) -> Figure:
     panel = table["from"].astype(str) + " → " + table["to"].astype(str)
     scores = table["to"].nunique()
     columns = scores if scores <= 6 and table["from"].nunique() > 1 else 3
-    return band_figure(table, panel, x_title, "Share of consecutive answers", columns=columns, y_axis=PERCENT, share_y=False, **_by_group(table))
+    return band_figure(
+        table,
+        panel,
+        x_title,
+        "Share of consecutive answers",
+        columns=columns,
+        y_axis=PERCENT,
+        share_y=False,
+        **_by_group(table),
+    )
 
 
 def totals_figure(table: pd.DataFrame, x_title: str, y_title: str) -> Figure:
     colours = ordered_colours(sorted(table["percentile"].unique()))
-    return band_figure(table, table["group"], x_title, y_title, series="percentile", colours=colours, label="{:g}th percentile".format, columns=2)
+    return band_figure(
+        table,
+        table["group"],
+        x_title,
+        y_title,
+        series="percentile",
+        colours=colours,
+        label="{:g}th percentile".format,
+        columns=2,
+    )
 
 
 def spread_figure(table: pd.DataFrame, x_title: str) -> Figure:
-    return band_figure(table, table["group"], x_title, "Within-subject SD of the total (raw points)", columns=2, y_axis={"rangemode": "tozero"})
+    return band_figure(
+        table,
+        table["group"],
+        x_title,
+        "Within-subject SD of the total (raw points)",
+        columns=2,
+        y_axis={"rangemode": "tozero"},
+    )

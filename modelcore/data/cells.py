@@ -16,7 +16,9 @@ _UTC_OFFSETS = {
     "Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3,
     "EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7,
 }  # fmt: skip
-_ZONE = rf"^(?P<local>.*:\d\d(?:\.\d+)?)\s*(?:(?P<zone>{'|'.join(_UTC_OFFSETS)})|(?P<hours>[+-]\d\d):?(?P<minutes>\d\d)?)$"
+_ZONE = (
+    rf"^(?P<local>.*:\d\d(?:\.\d+)?)\s*(?:(?P<zone>{'|'.join(_UTC_OFFSETS)})|(?P<hours>[+-]\d\d):?(?P<minutes>\d\d)?)$"
+)
 _DAY_AND_MONTH = r"^(\d{1,2})[-/. ]+(\d{1,2})[-/. ]+\d{2}"
 _WHOLE_DATE = r"\d{1,4}[-/. ]+\d{1,2}[-/. ]+\d|\d[-/. ]*[A-Za-z]{3,9}[-/., ]*\d{2}|[A-Za-z]{3,9}\.? \d+,? \d{4}|^\d{8}"
 
@@ -40,8 +42,8 @@ def _grouped(mark: str) -> str:
 def to_numbers(column: pd.Series, decimal: str) -> Array:
     """NaN where a cell is not a number."""
     values, codes = distinct(column)
-    thousands = "[. \u00a0\u202f']" if decimal == "," else "[, \u00a0\u202f']"
-    values = values.str.replace("−", "-").str.removeprefix("'")
+    thousands = "[. ']" if decimal == "," else "[, ']"
+    values = values.str.normalize("NFKC").str.replace("−", "-").str.removeprefix("'")
     grouped = values.str.fullmatch(rf"{_grouped(thousands)}(?:{re.escape(decimal)}\d*)?")
     values = values.mask(grouped, values.str.replace(thousands, "", regex=True)).str.replace(decimal, ".")
     numbers = pd.to_numeric(values, errors="coerce").to_numpy(float)

@@ -34,18 +34,19 @@ def _values(table: Table, mapping: Mapping, name: str) -> pd.Series:
     cells = table.cells[name]
     missing = is_missing(cells)
     numbers = to_numbers(cells, mapping.decimal or decimal_mark(table, name))
-    # A declared code such as 99 or 9 may be a real age or dose, unless it lies far from every other value.
+    # A declared code such as 99 or 9 may be a real age or dose, where it lies among the other values.
     coded = is_missing(cells, mapping.missing) & ~missing
     others = numbers[~coded & np.isfinite(numbers)]
     if others.size:
-        coded &= ~(np.abs(numbers - np.clip(numbers, others.min(), others.max())) <= np.ptp(others))
+        coded &= ~((others.min() < numbers) & (numbers < others.max()))
     missing = missing | coded
     text = ~missing & np.isnan(numbers)
     if not text.any():
         return pd.Series(np.where(missing, np.nan, numbers))
 
     values, codes = distinct(cells)
-    labels = values.groupby(values.str.casefold()).transform("min")  # "Male" and "male" are one group
+    by_use = values.iloc[np.argsort(-np.bincount(codes), kind="stable")]  # "Male" and "male." join the usual spelling
+    labels = by_use.groupby(by_use.str.normalize("NFKC").str.casefold().str.rstrip(".")).transform("first").sort_index()
     groups = pd.Series(labels.to_numpy()[codes], dtype="str").mask(missing).astype("category")
     if len(groups.cat.categories) > MAX_GROUPS or (others.size > text.sum() and np.unique(others).size > 5):
         cause = "{} is not a number, and the column has too many values to be groups."

@@ -96,14 +96,18 @@ class Dataset:
             subject_ids=self.subject_ids[present],
             subject=subject,
             days=self.days[rows],
-            scores=self.scores[np.ix_(rows, columns)],
+            scores=self.scores[rows].take(columns, axis=1),
             covariates=self.covariates[rows].reset_index(drop=True),
         )
 
     def fingerprint(self) -> str:
         """Equal for two datasets exactly when they hold the same answers at the same times."""
         names = "\0".join(item.name for item in self.items).encode()
-        arrays = (self.subject.astype("<i8"), self.days.astype("<f8"), np.nan_to_num(self.scores, nan=0.5).astype("<f4"))
+        arrays = (
+            self.subject.astype("<i8"),
+            self.days.astype("<f8"),
+            np.nan_to_num(self.scores, nan=0.5).astype("<f4"),
+        )
         return hashlib.sha256(names + b"".join(array.tobytes() for array in arrays)).hexdigest()[:16]
 
     def to_frame(self) -> pd.DataFrame:
@@ -126,4 +130,6 @@ class Dataset:
         subject, ids = pd.factorize(frame.iloc[:, 0])
         end = 2 + len(about.items)
         scores = np.ascontiguousarray(frame.iloc[:, 2:end].to_numpy(np.float32, na_value=np.nan))
-        return cls(about, ids.to_numpy(object), subject, frame.iloc[:, 1].to_numpy(copy=True), scores, frame.iloc[:, end:])
+        return cls(
+            about, ids.to_numpy(object), subject, frame.iloc[:, 1].to_numpy(copy=True), scores, frame.iloc[:, end:]
+        )

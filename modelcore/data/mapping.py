@@ -63,7 +63,13 @@ def recognise(table: Table, given: Mapping) -> Mapping:
 
     unit = given.time_unit or (_unit(table, time) if time else None)
     implied = "first_answer" if unit == "dates" else "day_one" if plain(time or "") in _CDISC_DAYS else None
-    found_fields = {"subject": subject, "time": time, "time_unit": unit, "items": tuple(items), "instrument": instrument}
+    found_fields = {
+        "subject": subject,
+        "time": time,
+        "time_unit": unit,
+        "items": tuple(items),
+        "instrument": instrument,
+    }
     return given.model_copy(update=found_fields | {"baseline": given.baseline or implied})
 
 

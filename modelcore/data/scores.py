@@ -58,7 +58,9 @@ def _items(mapping: Mapping, names: list[str], seen: Array) -> tuple[Item, ...]:
             "Choose only ordinal item columns, not totals, or group the scores.",
             setting="items",
         )
-    return tuple(Item(name=name, lowest=lowest + mapping.score_shift, highest=highest + mapping.score_shift) for name in names)
+    return tuple(
+        Item(name=name, lowest=lowest + mapping.score_shift, highest=highest + mapping.score_shift) for name in names
+    )
 
 
 def _plausible_range(seen: Array) -> tuple[int, int]:

@@ -20,7 +20,9 @@ from modelcore.base import Array, InputError, Problem, counted, listing, refusal
 
 MAX_BYTES = 500 * 2**20
 MAX_COLUMNS = 2_000
-TOO_LARGE = Problem(cause=f"The file is larger than the limit of {MAX_BYTES // 2**20} MB.", remedy="Remove unused columns.")
+TOO_LARGE = Problem(
+    cause=f"The file is larger than the limit of {MAX_BYTES // 2**20} MB.", remedy="Remove unused columns."
+)
 _HEAD_ROWS = 60
 _SAVE_AS_CSV = "Save the data as CSV, with one row of column names and a row for each subject and time."
 
@@ -96,7 +98,9 @@ def read_table(content: bytes, name: str = "") -> Table:
         raise refusal("The file has no rows below its column names.", _SAVE_AS_CSV)
     table = Table(cells, rows, np.zeros(len(rows), int), (name,), dialect.delimiter).take(keep)
     if (table.cells.iloc[:, len(head[header]) :] != "").any(axis=None):
-        raise refusal("The rows have more cells than there are column names.", "Name every column.", row=str(header + 1))
+        raise refusal(
+            "The rows have more cells than there are column names.", "Name every column.", row=str(header + 1)
+        )
     return Table(_named(table.cells, names, header + 1), table.rows, table.files, (name,), dialect.delimiter)
 
 
@@ -106,7 +110,8 @@ def stack(tables: Sequence[Table]) -> Table:
     for table in tables:
         if differing := set(table.columns) ^ set(first.columns):
             raise refusal(
-                f"{first.file_names[0]} and {table.file_names[0]} differ in their columns: {listing(sorted(differing))}.",
+                f"{first.file_names[0]} and {table.file_names[0]} differ in their columns: "
+                f"{listing(sorted(differing))}.",
                 "Give files that all have the same columns.",
             )
     return Table(
@@ -153,7 +158,7 @@ def _read_cells(text: str, delimiter: str, width: int, header_row: int) -> tuple
 def _named(cells: pd.DataFrame, names: list[str], header_row: int) -> pd.DataFrame:
     used = [index for index, name in enumerate(names) if name or (cells[index] != "").any()]
     names = [" ".join(names[index].split()) or f"column {index + 1}" for index in used]
-    if all(name.lstrip("-").replace(".", "", 1).isdigit() or name.startswith("column ") for name in names[2:] or names):
+    if all(name.lstrip("-").replace(".", "", 1).isdigit() or name.startswith("column ") for name in names[1:] or names):
         raise refusal("The first row holds values, not column names.", "Add a row of names.", row=str(header_row))
     for name, count in Counter(name.casefold() for name in names).items():
         if count > 1:

@@ -90,8 +90,8 @@ def _answered(table: Table, mapping: Mapping, names: list[str]) -> tuple[Table, 
     missing = np.column_stack([is_missing(table.cells[name], mapping.missing) for name in names])
     if missing.all():
         raise refusal("The item columns hold no answers.", "Choose other item columns.", setting="items")
-    blank_rows = missing.all(axis=1)
-    blank_items = [name for name, blank in zip(names, missing.all(axis=0), strict=True) if blank]
+    blank_rows = np.asarray(missing.all(axis=1))
+    blank_items = [name for name, blank in zip(names, missing.T, strict=True) if blank.all()]
     spellings = {value for index, name in enumerate(names) for value in table.cells[name][missing[:, index]].unique()}
     notes = []
     if spellings - {""}:

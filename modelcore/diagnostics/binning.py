@@ -14,7 +14,7 @@ _FEW = 6
 
 
 class Cells(NamedTuple):
-    index: Array  # group × bins + bin for each row, or −1
+    of_row: Array  # group × bins + bin for each row, or −1
     groups: list[str]
     centres: Array  # groups × bins: the mean position of a cell's rows
 
@@ -32,7 +32,9 @@ def grouped(values: pd.Series) -> pd.Series:
     if isinstance(values.dtype, pd.CategoricalDtype) or values.nunique() <= _FEW:
         return as_groups(values).cat.rename_categories(lambda level: f"{values.name}: {level}")
     middle = min(values.median(), values[values < values.max()].max())
-    return pd.cut(values, [-np.inf, middle, np.inf], labels=[f"{values.name} ≤ {middle:g}", f"{values.name} > {middle:g}"])
+    return pd.cut(
+        values, [-np.inf, middle, np.inf], labels=[f"{values.name} ≤ {middle:g}", f"{values.name} > {middle:g}"]
+    )
 
 
 def cells(positions: pd.Series, strata: pd.Series | None, bins: int) -> Cells:

@@ -1,5 +1,7 @@
 """Symptom-defined exacerbations, by one rule for observed and simulated diaries."""
 
+from itertools import pairwise
+
 import numpy as np
 from pydantic import Field
 
@@ -33,7 +35,10 @@ class Exacerbations:
         baselines = baselines[np.isfinite(baselines)]
         self._cuts = np.unique(np.quantile(baselines, [0.25, 0.5, 0.75]).round()) if baselines.size else np.empty(0)
         edges = [0, *self._cuts, 100]
-        self.groups = [EVERYONE, *(f"Baseline {low:g} to {high:g}" for low, high in zip(edges, edges[1:], strict=False))]
+        self.groups = [
+            EVERYONE,
+            *(f"Baseline {low:g} to {high:g}" for low, high in pairwise(edges)),
+        ]
 
     def first_events(self, totals: Array) -> tuple[Array, Array]:
         """Each subject's first event day and week-1 baseline. Several totals in a day count as their mean."""

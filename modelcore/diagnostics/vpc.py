@@ -40,8 +40,8 @@ class PredictiveChecks:
 
         # A total is missing where any answer is, which is the same rows in every replicate.
         self._complete = np.isfinite(rows.scores).all(axis=1)
-        self._placed = np.flatnonzero(self._complete & (self._cells.index >= 0))
-        self._cell = self._cells.index[self._placed]
+        self._placed = np.flatnonzero(self._complete & (self._cells.of_row >= 0))
+        self._cell = self._cells.of_row[self._placed]
         stays, self._stay, self._stay_sizes = np.unique(
             self._cell * len(rows.subject_ids) + rows.subject[self._placed], return_inverse=True, return_counts=True
         )
@@ -59,7 +59,7 @@ class PredictiveChecks:
         for index, item in enumerate(self._fit.items):
             own, places = np.array(item.scores, float), np.searchsorted(self._scores, item.scores)
             pairs = np.zeros((size, len(own) + 1, len(own)), np.int64)
-            kernels.tally(codes[index], self._rows.previous_answers[index], self._cells.index, own, pairs, totals)
+            kernels.tally(codes[index], self._rows.previous_answers[index], self._cells.of_row, own, pairs, totals)
             scores[:, index, places] = pairs.sum(axis=1)
             transitions[:, places[:, None], places] += pairs[:, 1:]
         return scores, transitions, totals
@@ -106,12 +106,16 @@ class PredictiveChecks:
         for name, labels in axes.items():
             table = band_table(self._observed[name], np.concatenate([chunk[name] for chunk in chunks]), labels)
             if "bin" in table:
-                table.insert(1, "x", centres[pd.Index(groups).get_indexer(table["group"]), table.pop("bin").to_numpy(int)])
+                table.insert(
+                    1, "x", centres[pd.Index(groups).get_indexer(table["group"]), table.pop("bin").to_numpy(int)]
+                )
             tables[name] = table
 
         legal = [(item.title, score) for item in self._fit.items for score in item.scores]
         by_item = tables["item_scores"]
         tables["item_scores"] = by_item[pd.MultiIndex.from_frame(by_item[["item", "score"]]).isin(legal)]
         measures = ["observed", "lower", "median", "upper"]
-        tables["logit_totals"] = tables["totals"].assign(**self._range.on_logit_scale(tables["totals"][measures]))
+        tables["logit_totals"] = tables["totals"].assign(
+            **{name: self._range.on_logit_scale(tables["totals"][name]) for name in measures}
+        )
         return tables

@@ -119,7 +119,10 @@ class RandomEffects:
         return np.linalg.cholesky((correlation + excess * np.eye(len(correlation))) / (1 + excess))
 
     def encode(self, values: Values) -> Array:
-        coordinates = {f"sd[{effect}]": sd / self.typical[effect] for effect, sd in zip(self.effects, self.sds(values), strict=True)}
+        coordinates = {
+            f"sd[{effect}]": sd / self.typical[effect]
+            for effect, sd in zip(self.effects, self.sds(values), strict=True)
+        }
         directions = self._directions(values)
         for (row, column), name in self._pairs.items():
             coordinates[name] = np.arctan2(directions[row, column], np.linalg.norm(directions[row, column + 1 :]))

@@ -34,7 +34,8 @@ def estimate(estimand: Estimand, progress: Progress) -> dict[str, Any]:
     vanished = [
         name
         for name in _flat(point.information, marginal.free)
-        if scales[name] == "correlation" or (scales[name] == "log" and estimates[name] < 0.3 * estimand.start[name] and not name.startswith("sd["))
+        if scales[name] == "correlation"
+        or (scales[name] == "log" and estimates[name] < 0.3 * estimand.start[name] and not name.startswith("sd["))
     ]
     kept = [index for index, name in enumerate(marginal.free) if name not in vanished]
     information = point.information[np.ix_(kept, kept)]
@@ -52,7 +53,9 @@ def estimate(estimand: Estimand, progress: Progress) -> dict[str, Any]:
         effects = (point.derivatives.scores @ point.jacobian)[:, kept] @ influence
         covariance, sandwich = slopes @ influence, effects.T @ effects
         variances = dict(zip(scales, np.diag(covariance), strict=True))
-        edge += [name for name in marginal.free if name.startswith("sd[") and estimates[name] ** 2 < 0.01 * variances[name]]
+        edge += [
+            name for name in marginal.free if name.startswith("sd[") and estimates[name] ** 2 < 0.01 * variances[name]
+        ]
 
     _, logliks, gaps = point.refined
     checks = [_convergence(optimum), _hessian(undetermined), _boundaries(edge, estimates), _quadrature(gaps, estimand)]
@@ -60,7 +63,12 @@ def estimate(estimand: Estimand, progress: Progress) -> dict[str, Any]:
         checks.append(_sandwich(list(scales), np.diag(covariance), np.diag(sandwich), len(logliks)))
     random = estimand.blocks[-1]
     assert isinstance(random, RandomEffects)
-    spreads = zip(random.effects, (point.posterior.mode @ point.posterior.loadings.T).std(axis=0), random.sds(estimates), strict=True)
+    spreads = zip(
+        random.effects,
+        (point.posterior.mode @ point.posterior.loadings.T).std(axis=0),
+        random.sds(estimates),
+        strict=True,
+    )
     status = dict.fromkeys(edge, "boundary") | dict.fromkeys(estimand.fixed, "fixed")
     return {
         "parameters": {
@@ -110,9 +118,11 @@ def _boundaries(edge: list[str], estimates: dict[str, float]) -> Check:
 
 def _quadrature(gaps: Array, estimand: Estimand) -> Check:
     """Subjects who miss the tolerance with the finest rule are what can go wrong."""
-    unsettled = np.abs(gaps)[np.abs(gaps) > estimand.likelihood.tolerance].sum()
+    unsettled = np.abs(gaps)[np.abs(gaps) > estimand.likelihood.tolerances].sum()
     message = f"The last refinement of the integrals moved the log-likelihood by {abs(gaps.sum()):.2g}."
-    if unsettled > 0.1:
+    if not np.isfinite(unsettled):
+        message = "The integrals could not be checked at these estimates."
+    elif unsettled > 0.1:
         message += " Some subjects' integrals had not settled, so small differences in OFV mean little."
     return Check(name="Quadrature accuracy", status="warning" if unsettled > 0.1 else "ok", message=message)
 
@@ -127,5 +137,7 @@ def _sandwich(names: list[str], model: Array, sandwich: Array, subjects: int) ->
             "The model misses some of the variation between subjects; prefer the sandwich errors."
         )
         return Check(name="Sandwich errors", status="warning", message=message)
-    message = f"Errors from the spread of the {subjects:,} subjects are at most {ratios.max():.1f} times the model's own."
+    message = (
+        f"Errors from the spread of the {subjects:,} subjects are at most {ratios.max():.1f} times the model's own."
+    )
     return Check(name="Sandwich errors", status="ok", message=message)

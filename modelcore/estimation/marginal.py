@@ -93,7 +93,16 @@ class Point:
     @cached_property
     def refined(self) -> tuple[Array, Array, Array]:
         """See Posterior.refine."""
-        return self.posterior.refine(self.levels, self._integrals[1], self.marginal.estimand.likelihood.tolerance)
+        try:
+            return self.posterior.refine(self.levels, self._integrals[1], self.marginal.estimand.likelihood.tolerances)
+        except OutOfRangeError:  # a finer rule reaches further, which runaway estimates may not allow
+            return self.levels, self._integrals[1], np.full(len(self.levels), np.inf)
+
+    @property
+    def is_accurate(self) -> bool:
+        """On the whole: a few subjects just over their tolerance are not worth more iterations."""
+        errors = np.abs(self.refined[1] - self._integrals[1])
+        return bool(errors.sum() < self.marginal.estimand.likelihood.tolerances.sum())
 
     @cached_property
     def jacobian(self) -> Array:

@@ -15,44 +15,48 @@ _CLOSE = 1e-5  # squared distance from the maximum, in standard errors
 _NEAR = 4.0
 _SADDLE = -0.02
 _WIDEST = 2.0
+_RUNAWAY = 30.0  # no finite estimate lies this far from its start
 
 
 class Optimum(NamedTuple):
     point: Point
     iterations: int
-    distance: float  # to the maximum, in standard errors
     arrived: bool
 
 
 def maximise(marginal: Marginal, progress: Progress) -> Optimum:
     point, radius, sharpened = marginal.at(marginal.start), 1.0, False
+    reached = None
     for iteration in range(MOST_ITERATIONS + 1):
         progress(iteration, -2 * point.loglik)
-        if not (np.isfinite(point.information).all() and np.isfinite(point.gradient).all()):
-            raise OutOfRangeError
+        if not np.isfinite(point.information).all():
+            break
         curvatures, axes = np.linalg.eigh(point.information)
         pulls = point.gradient @ axes
         squared = float((pulls**2 / (np.abs(curvatures) + 1e-3)).sum())
         at_rest = squared < _CLOSE
         arrived = at_rest and bool((curvatures > _SADDLE).all())
-        if iteration == MOST_ITERATIONS:
+        reached = Optimum(point, iteration, arrived)
+        if np.abs(point.coordinates - marginal.start).max(initial=0) > _RUNAWAY:
             break
 
         levels = point.levels
-        if at_rest or (squared < _NEAR and not sharpened):
+        if squared < _NEAR and not sharpened:
             levels, sharpened = point.refined[0], True
         if at_rest and not arrived:
             pulls[0] = curvatures[0]  # slide off the saddle
         moved = None if arrived else _advance(point, curvatures, axes, pulls, radius, squared)
         if moved is None:
             levels = point.refined[0]
-            if (levels == point.levels).all():
+            if (levels == point.levels).all() or (arrived and point.is_accurate):
                 break
-            moved = marginal.at(point.coordinates, point), 1.0
+            moved = point, 1.0
         point, radius = moved
         if (levels != point.levels).any():
             point = replace(point, levels=levels)
-    return Optimum(point, iteration, squared**0.5, arrived)
+    if reached is None:
+        raise OutOfRangeError
+    return reached
 
 
 def _advance(
@@ -60,7 +64,7 @@ def _advance(
 ) -> tuple[Point, float] | None:
     """A better point and the next radius, if there is one."""
     # The gradient is that of the true integral, which the rule's value follows only to within its error.
-    slack = point.marginal.estimand.likelihood.tolerance * len(point.levels) ** 0.5 if squared < 1 else 0.0
+    slack = 10 * np.linalg.norm(point.marginal.estimand.likelihood.tolerances) if squared < 1 else 0.0
 
     def damped(damping: float) -> Array:
         return axes @ (pulls / (np.abs(curvatures) + damping))

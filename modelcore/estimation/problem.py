@@ -42,12 +42,12 @@ class Conditional(Protocol):
         """`weightings` is S × M × Q, the posterior weights first. Called once for each subject."""
 
     def hessian(self) -> Array:
-        """The P × P second derivatives, weighted and summed over all calls of `node_terms`."""
+        """The P × P second derivatives, weighted and summed over the calls of `node_terms` since the last."""
 
 
 class Likelihood(Protocol):
     sizes: Array  # each subject's rows, to share out the work
-    tolerance: float  # the quadrature error allowed in one subject's log-likelihood
+    tolerances: Array  # the quadrature error allowed in each subject's log-likelihood
 
     def pack(self, values: Values) -> list[Array | float]:
         """The P parameters that derivatives refer to, from the named ones."""

@@ -70,7 +70,7 @@ class Posterior:
         volume = np.log(np.diagonal(self.spread[subjects], axis1=1, axis2=2)).sum(axis=1)
         return peak + np.log(total) + volume, mass / total[:, None]
 
-    def refine(self, levels: Array, logliks: Array, tolerance: float) -> tuple[Array, Array, Array]:
+    def refine(self, levels: Array, logliks: Array, tolerances: Array) -> tuple[Array, Array, Array]:
         """For each subject: the first rule that the next confirms, the finer value, and the gap between the two."""
         levels, logliks, gaps = levels.copy(), logliks.copy(), np.zeros(len(levels))
         pending = np.arange(len(levels))
@@ -80,7 +80,7 @@ class Posterior:
             for (_, subjects), finer in zip(groups, results, strict=True):
                 gaps[subjects], logliks[subjects] = finer - logliks[subjects], finer
             room = levels[pending] + 2 < len(orders(len(self.loadings)))
-            pending = pending[(np.abs(gaps[pending]) > tolerance) & room]
+            pending = pending[(np.abs(gaps[pending]) > tolerances[pending]) & room]
             levels[pending] += 1
         return levels, logliks, gaps
 

@@ -20,6 +20,12 @@ class Family(NamedTuple):
 
 FAMILIES = {
     "irt-markov": Family(
-        model.DiarySpec, model.DiaryFit, fitting.fit_diary, fitting.preview, model.LADDER, example.example_study, example.rehearse
+        model.DiarySpec,
+        model.DiaryFit,
+        fitting.fit_diary,
+        fitting.preview,
+        model.LADDER,
+        example.example_study,
+        example.rehearse,
     ),
 }

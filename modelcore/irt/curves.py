@@ -29,7 +29,10 @@ def item_curves(fit: IrtFit, item: str, kind: CurveKind = "category", points: in
         return logit(np.clip((curve(values, theta).reshape(points, -1) - floor) / width, 1e-12, 1 - 1e-12)).T
 
     centre, se, _ = fit.delta(unbounded, chosen.parameter_names)
-    limits = {name: floor + width * expit(x).ravel() for name, x in (("estimate", centre), ("lower", centre - Z95 * se), ("upper", centre + Z95 * se))}
+    limits = {
+        name: floor + width * expit(x).ravel()
+        for name, x in (("estimate", centre), ("lower", centre - Z95 * se), ("upper", centre + Z95 * se))
+    }
     table = pd.DataFrame({"item": chosen.title, "severity": np.tile(theta, len(centre)), **limits})
     if kind != "expected":
         table.insert(1, "score", np.repeat(chosen.scores[-len(centre) :], points))

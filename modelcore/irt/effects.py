@@ -64,7 +64,9 @@ def observed_means(fit: IrtFit, data: Dataset, by: str | None = None, bins: int 
     groups = as_groups(rows.covariates[by]) if by else pd.Series(EVERYONE, rows.covariates.index)
     for domain in fit.severities:
         totals = rows.scores[:, [item.domain == domain for item in fit.items]].sum(axis=1, dtype=float)
-        frame = pd.DataFrame({"group": groups, "bin": bin_numbers(rows.days, bins), "day": rows.days, "observed": totals})
+        frame = pd.DataFrame(
+            {"group": groups, "bin": bin_numbers(rows.days, bins), "day": rows.days, "observed": totals}
+        )
         means = frame.dropna().groupby(["group", "bin"]).mean().reset_index().drop(columns="bin")
         parts.append(means.assign(domain=domain))
     return pd.concat(parts, ignore_index=True)
@@ -117,7 +119,9 @@ def _placebo(fit: IrtFit, domain: str, days: Array) -> pd.DataFrame:
     arm = next(variable.column for variable in severity.variables if variable.role == "arm")
     averages = _averages(fit, domain, list(_populations(fit, arm).values())[:1], days)
     without = {f"{severity.prefix}placebo": 0.0}
-    return _with_intervals(fit, lambda values: averages(values) - averages(values | without), {"effect": ["Placebo response"]})
+    return _with_intervals(
+        fit, lambda values: averages(values) - averages(values | without), {"effect": ["Placebo response"]}
+    )
 
 
 def _with_intervals(fit: IrtFit, function: Callable[[Values], Array], labels: dict[str, list]) -> pd.DataFrame:

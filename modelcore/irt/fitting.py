@@ -35,6 +35,7 @@ def estimand(
         thresholds = [name for item in items for letter in "bc" for name in item.threshold_names(letter)]
         design = np.array(severity.columns(start, variables, rows.days)).reshape(-1, len(rows.days)).T
         names = [term.name for term in severity.terms]
+        _check_distinct(names)
         coefficients = Coefficients(names, design, fixed, centred=not fixed.keys() & thresholds)
         blocks += [coefficients, Scalars(severity.onset_names, "log", fixed)]
         item_blocks += [ItemBlock(item, fixed, coefficients.level) for item in items]
@@ -57,13 +58,19 @@ def estimate_oriented(model: IrtModel, problem: Estimand, progress: Progress) ->
     return fields | {"checks": (*fields["checks"], _direction(model.items, values))}
 
 
-def _check_names(blocks: Sequence[Block], model: IrtModel, fixed: Values) -> None:
-    names = [name for block in blocks for name in block.scales]
+def _check_distinct(names: list[str]) -> None:
     if clashing := {name for name in names if names.count(name) > 1}:
         raise refusal(f"Two parameters would be called {listing(clashing)}.", "Rename that covariate's column.")
+
+
+def _check_names(blocks: Sequence[Block], model: IrtModel, fixed: Values) -> None:
+    names = [name for block in blocks for name in block.scales]
+    _check_distinct(names)
     difficulties = {name for item in model.items for name in item.threshold_names("b")}
     if unknown := fixed.keys() - {*names, *difficulties}:
-        raise refusal(f"This model has no parameter {listing(sorted(unknown))} to fix.", f"It has {listing(names, 16)}.")
+        raise refusal(
+            f"This model has no parameter {listing(sorted(unknown))} to fix.", f"It has {listing(names, 16)}."
+        )
 
 
 def standardised(rows: Dataset) -> Array:
@@ -113,7 +120,7 @@ def _carried_over(earlier: Fit | None, model: IrtModel) -> dict[str, float]:
 
 def _mirrored(model: IrtModel, values: Values) -> dict[str, float]:
     """Slopes of the other sign for each domain in which a higher θ came out as a lower total."""
-    mirrored = {}
+    mirrored: dict[str, float] = {}
     for domain, severity in model.severities.items():
         low, high = model.expected_total(values, domain, severity.level(values) + np.array([-1.0, 1.0]))
         if high < low:

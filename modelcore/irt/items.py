@@ -66,7 +66,7 @@ class ItemBank(Frozen):
 
     def lend(self, wanted: Sequence[Item]) -> tuple[list[FittedItem], dict[str, float]]:
         """The bank's scores and parameters under the names that these items have."""
-        items, values = [], {}
+        items, values = [], dict[str, float]()
         for item in wanted:
             same = (own for own in self.items if (own.title == item.title if item.label else own.name == item.name))
             if (own := next(same, None)) is None:
@@ -75,7 +75,9 @@ class ItemBank(Frozen):
                     "Leave that item out, or estimate the items.",
                 )
             items.append(FittedItem(**item.model_dump(), scores=own.scores))
-            values.update(zip(items[-1].parameter_names, map(self.values.__getitem__, own.parameter_names), strict=True))
+            values.update(
+                zip(items[-1].parameter_names, map(self.values.__getitem__, own.parameter_names), strict=True)
+            )
         return items, values
 
 

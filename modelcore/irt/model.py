@@ -77,7 +77,9 @@ class IrtModel(Frozen):
         return np.array([item.codes(answers) for item, answers in zip(self.items, rows.scores.T, strict=True)])
 
     def with_codes(self, rows: Dataset, codes: Array) -> Dataset:
-        scores = [np.array([*item.scores, np.nan], np.float32)[own] for item, own in zip(self.items, codes, strict=True)]
+        scores = [
+            np.array([*item.scores, np.nan], np.float32)[own] for item, own in zip(self.items, codes, strict=True)
+        ]
         return replace(rows, scores=np.column_stack(scores))
 
     def expected_total(self, values: Values, domain: str, theta: Array) -> Array:
@@ -113,14 +115,14 @@ class IrtFit(IrtModel, Fit):
         return reported
 
     def meanings(self) -> dict[str, str]:
-        found = {}
+        found: dict[str, str] = {}
         for severity in self.severities.values():
             found |= {term.name: term.meaning for term in severity.terms}
             found |= dict.fromkeys(severity.onset_names, "Days until half of a shift is reached")
         for item in self.items:
-            found[item.slope_name] = f"Discrimination of {item.title}"
+            found[item.slope_name] = f"Discrimination: {item.title}"
             for b, c, score in zip(item.threshold_names("b"), item.threshold_names(), item.scores[1:], strict=True):
-                found[b] = f"Severity at which half score {score} or more"
+                found[b] = f"Severity with an even chance of {score} or more"
                 found[c] = f"Threshold for {score} or more, a × b"
         return found
 
@@ -149,7 +151,9 @@ class IrtFit(IrtModel, Fit):
 
     def subject_estimates(self, data: Dataset) -> pd.DataFrame:
         rows, random = self.rows(data), self.random_effects
-        modes = pd.DataFrame(self.individual(self.values, rows)[0], pd.Index(rows.subject_ids, name="subject"), random.effects)
+        modes = pd.DataFrame(
+            self.individual(self.values, rows)[0], pd.Index(rows.subject_ids, name="subject"), random.effects
+        )
         return modes[list(random.naming_order or random.effects)]
 
     def simulate(self, data: Dataset, seed: int = 0) -> Dataset:
@@ -190,7 +194,9 @@ def prepare(data: Dataset, spec: IrtSpec, bank: ItemBank | None) -> Prepared:
         is_arm, varies = spec.treatment is not None and column == columns[-1], rows.varies_within_subjects(column)
         if is_arm and varies:
             raise refusal("A subject's arm changes over time.", "Use it as a covariate instead.", column=column)
-        variables += code(rows.covariates[column], "arm" if is_arm else "varying" if varies else "baseline", references.get(column))
+        variables += code(
+            rows.covariates[column], "arm" if is_arm else "varying" if varies else "baseline", references.get(column)
+        )
     nearest_baseline = pd.Series(np.abs(rows.days)).groupby(rows.subject).idxmin().to_numpy()
     patterns, counts = np.unique(matrix(variables, rows.covariates)[nearest_baseline], axis=0, return_counts=True)
     severity = Severity(

@@ -87,21 +87,6 @@ class Severity(Frozen):
         columns = zip(self.terms, self.columns(values, variables, days), strict=True)
         return sum((values[term.name] * column for term, column in columns), 0 * days + 0 * variables.sum(axis=-1))
 
-    def pack(self, values: Values) -> list[Array | float]:
-        """The coefficients, then the log of the onset."""
-        return [values[term.name] for term in self.terms] + [np.log(values[name]) for name in self.onset_names]
-
-    def on_rows(self, rows: Dataset) -> Smooth:
-        """Each row's mean as a function of the packed parameters."""
-        variables = matrix(self.variables, rows.covariates)
-
-        def means(points: Array) -> Array:
-            values = dict(zip(self.names, points.T[:, :, None], strict=True))
-            values |= {name: np.exp(values[name]) for name in self.onset_names}
-            return self.mean(values, variables, rows.days) + np.zeros((len(points), 1))
-
-        return Smooth(means, np.r_[np.ones(len(self.terms)), [np.log(np.ptp(rows.days) / 4)] * len(self.onset_names)])
-
     def spread(self, values: Values, days: Array) -> Array:
         """The SD of θ between subjects with the same covariates."""
         intercept, slope = f"{self.prefix}intercept", f"{self.prefix}slope"
@@ -120,3 +105,32 @@ class Severity(Frozen):
         means, sd = self.baseline_means(values), max(float(self.spread(values, np.zeros(()))), 1e-9)
         theta = np.linspace(means.min() - 4.5 * sd, means.max() + 4.5 * sd, 1201)
         return np.interp(np.asarray(percentiles) / 100, ndtr((theta[:, None] - means) / sd) @ self.shares, theta)
+
+
+class CentredMean(Smooth):
+    """Each row's mean severity less the study's `level`, as a function of the packed parameters.
+
+    A likelihood takes the level off the thresholds as well. Otherwise a covariate far from zero, such as the
+    calendar year, would magnify the quadrature's error in the Hessian.
+    """
+
+    def __init__(self, severity: Severity, rows: Dataset) -> None:
+        self._severity, self._days, self._variables = severity, rows.days, matrix(severity.variables, rows.covariates)
+        onset = dict.fromkeys(severity.onset_names, np.ptp(rows.days) / 4)
+        self._centres = [column.mean() for column in severity.columns(onset, self._variables, rows.days)]
+        super().__init__(self._means, np.array(self.pack(dict.fromkeys(severity.names, 1.0) | onset)))
+
+    def pack(self, values: Values) -> list[Array | float]:
+        """The coefficients, then the log of the onset."""
+        onset = self._severity.onset_names
+        return [np.log(values[name]) if name in onset else values[name] for name in self._severity.names]
+
+    def level(self, values: Values) -> Array | float:
+        return sum(centre * values[term.name] for term, centre in zip(self._severity.terms, self._centres, strict=True))
+
+    def _means(self, points: Array) -> Array:
+        values = dict(zip(self._severity.names, points.T[:, :, None], strict=True))
+        values |= {name: np.exp(values[name]) for name in self._severity.onset_names}
+        return (
+            self._severity.mean(values, self._variables, self._days) - self.level(values) + np.zeros((len(points), 1))
+        )

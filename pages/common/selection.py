@@ -44,7 +44,10 @@ def _choose(path: str, noun: str, records: list[Any], otherwise: dmc.Anchor) -> 
     if not records:
         return empty_state(f"There is no {noun} to show yet.", otherwise)
     links = [
-        dmc.Anchor(each.name, href=address(path, dataset=each.dataset, fit=each.id) if noun == "fit" else address(path, dataset=each.id))
+        dmc.Anchor(
+            each.name,
+            href=address(path, dataset=each.dataset, fit=each.id) if noun == "fit" else address(path, dataset=each.id),
+        )
         for each in records[:10]
     ]
     return empty_state(f"Choose a {noun}.", *links)
@@ -56,9 +59,21 @@ def dataset_page(title: str, path: str) -> Callable[[Layout], Layout]:
     def decorate(body: Layout) -> Layout:
         def layout(dataset: str = "", **query: str) -> Any:
             if not (found := current().all(DatasetRecord, id=dataset)):
-                return page(title, "", _choose(path, "dataset", current().all(DatasetRecord), link_button("Upload a file or open the example", "/")))
-            lead = [f"{found[0].name}: {found[0].summary}", _simulated_badge(current().dataset(dataset).about.simulated)]
-            return page(title, lead, *body(found[0], query), dcc.Store(id=DATASET.component_id, data=dataset))
+                return page(
+                    title,
+                    "",
+                    _choose(
+                        path,
+                        "dataset",
+                        current().all(DatasetRecord),
+                        link_button("Upload a file or open the example", "/"),
+                    ),
+                )
+            lead = [
+                f"{found[0].name}: {found[0].summary}",
+                _simulated_badge(current().dataset(dataset).about.simulated),
+            ]
+            return page(title, lead, *body(found[0], query), dcc.Store(id="dataset-id", data=dataset))
 
         return layout
 
@@ -72,12 +87,29 @@ def fit_page(title: str, path: str) -> Callable[[Layout], Layout]:
         def layout(fit: str = "", dataset: str = "", **_: str) -> Any:
             workspace = current()
             if not workspace.all(FitRecord, id=fit):
-                fits = workspace.all(FitRecord, **({"dataset": dataset} if workspace.all(DatasetRecord, id=dataset) else {}))
-                return page(title, "", _choose(path, "fit", fits, link_button("Fit a model", address("/fit", dataset=dataset))))
+                fits = workspace.all(
+                    FitRecord, **({"dataset": dataset} if workspace.all(DatasetRecord, id=dataset) else {})
+                )
+                return page(
+                    title, "", _choose(path, "fit", fits, link_button("Fit a model", address("/fit", dataset=dataset)))
+                )
             selected = Selected.of(fit)
-            lead = [f"{workspace.get(DatasetRecord, selected.record.dataset).name}: {selected.record.name}", _simulated_badge(selected.fit.study.simulated)]
-            doubt = dmc.Alert("It has no intervals, and its results should not be relied on.", title="This fit did not converge", color="red")
-            return page(title, lead, None if selected.fit.converged else doubt, *body(selected), dcc.Store(id=FIT.component_id, data=fit))
+            lead = [
+                f"{workspace.get(DatasetRecord, selected.record.dataset).name}: {selected.record.name}",
+                _simulated_badge(selected.fit.study.simulated),
+            ]
+            doubt = dmc.Alert(
+                "It has no intervals, and its results should not be relied on.",
+                title="This fit did not converge",
+                color="red",
+            )
+            return page(
+                title,
+                lead,
+                None if selected.fit.converged else doubt,
+                *body(selected),
+                dcc.Store(id="fit-id", data=fit),
+            )
 
         return layout
 

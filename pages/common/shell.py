@@ -18,33 +18,68 @@ from workspace.records import FitRecord, NotFoundError
 from workspace.server import current
 
 LOCATION = "location"
-_THEME = {"primaryColor": "cyan", "primaryShade": 9, "fontFamily": FONT, "defaultRadius": "md", "headings": {"fontWeight": "600"}}
+_THEME = {
+    "primaryColor": "cyan",
+    "primaryShade": 9,
+    "fontFamily": FONT,
+    "defaultRadius": "md",
+    "headings": {"fontWeight": "600"},
+}
 
 
 def shell() -> dmc.MantineProvider:
-    brand = dmc.Group([html.Img(src=dash.get_asset_url("logo.svg"), height=28, alt=""), dmc.Text("Symptrace", fw=700, size="lg")], gap="xs", wrap="nowrap")
+    brand = dmc.Group(
+        [html.Img(src=dash.get_asset_url("logo.svg"), height=28, alt=""), dmc.Text("Symptrace", fw=700, size="lg")],
+        gap="xs",
+        wrap="nowrap",
+    )
     header = dmc.Group(
         [
             dmc.Burger(id="burger", size="sm", hiddenFrom="md", opened=False, **{"aria-label": "Menu"}),
             brand,
             dmc.Box(flex=1),
             dmc.Group(
-                [dmc.Loader(size="xs"), dmc.Text("Compiling the numerical kernels. This happens once.", size="sm", c="dimmed")],
-                id="compiling", gap="xs", display="none",
+                [
+                    dmc.Loader(size="xs"),
+                    dmc.Text("Compiling the numerical kernels. This happens once.", size="sm", c="dimmed"),
+                ],
+                id="compiling",
+                gap="xs",
+                display="none",
             ),
-            dmc.Select(id="chosen-fit", w=380, size="sm", display="none", allowDeselect=False, placeholder="Choose a fit", **{"aria-label": "Fit"}),
-            dmc.ColorSchemeToggle(id=THEME_TOGGLE, lightIcon=icon("sun"), darkIcon=icon("moon"), color="gray", size="lg", **{"aria-label": "Light or dark"}),
+            dmc.Select(
+                id="chosen-fit",
+                w=380,
+                size="sm",
+                display="none",
+                allowDeselect=False,
+                placeholder="Choose a fit",
+                **{"aria-label": "Fit"},
+            ),
+            dmc.ColorSchemeToggle(
+                id=THEME_TOGGLE,
+                lightIcon=icon("sun"),
+                darkIcon=icon("moon"),
+                color="gray",
+                size="lg",
+                **{"aria-label": "Light or dark"},
+            ),
         ],
-        h="100%", px="md", wrap="nowrap",
-    )  # fmt: skip
+        h="100%",
+        px="md",
+        wrap="nowrap",
+    )
     frame = dmc.AppShell(
         [
             dmc.AppShellHeader(header),
             dmc.AppShellNavbar([], id="navigation", p="xs", style={"overflowY": "auto"}),
             dmc.AppShellMain(html.Div(dash.page_container, className="content")),
         ],
-        id="frame", header={"height": 56}, padding="lg", navbar={"width": 200, "breakpoint": "md", "collapsed": {"mobile": True}},
-    )  # fmt: skip
+        id="frame",
+        header={"height": 56},
+        padding="lg",
+        navbar={"width": 200, "breakpoint": "md", "collapsed": {"mobile": True}},
+    )
     machinery = [
         dcc.Location(id=LOCATION, refresh="callback-nav"),
         dcc.Store(id=TEMPLATE_STORE, data=TEMPLATES),
@@ -62,7 +97,9 @@ def report_error(error: Exception) -> None:
     elif not isinstance(error, InputError):
         logging.getLogger("symptrace").error("A callback failed", exc_info=error)
         message = "Something went wrong. The server's log has the details."
-    set_props("notifications", {"sendNotifications": [{"action": "show", "id": "error", "color": "red", "message": message}]})
+    set_props(
+        "notifications", {"sendNotifications": [{"action": "show", "id": "error", "color": "red", "message": message}]}
+    )
 
 
 @callback(
@@ -82,13 +119,20 @@ def _navigation(path: str, search: str) -> tuple[Any, ...]:
     links: list[Any] = []
     for section, members in groupby(pages, lambda page: page["section"]):
         links.append(dmc.Text(section, size="xs", c="dimmed", fw=600, tt="uppercase", mt="sm", mb=2, px="sm"))
-        links += [dmc.NavLink(label=page["name"], href=address(page["path"], dataset=dataset, fit=fit), active=page["path"] == path) for page in members]
+        links += [
+            dmc.NavLink(
+                label=page["name"], href=address(page["path"], dataset=dataset, fit=fit), active=page["path"] == path
+            )
+            for page in members
+        ]
     shows_a_fit = any(page["path"] == path and page["section"] in ("Results", "Checks") for page in pages)
     fits = [{"value": record.id, "label": record.name} for record in current().all(FitRecord, dataset=dataset or "")]
     return links, fits, fit, "block" if fits and shows_a_fit else "none", False
 
 
-@callback(Input("chosen-fit", "value"), State(LOCATION, "pathname"), State(LOCATION, "search"), prevent_initial_call=True)
+@callback(
+    Input("chosen-fit", "value"), State(LOCATION, "pathname"), State(LOCATION, "search"), prevent_initial_call=True
+)
 def _switch_fit(fit: str | None, path: str, search: str) -> None:
     if fit and fit != dict(parse_qsl(search.lstrip("?"))).get("fit"):
         go_to(path, dataset=current().get(FitRecord, fit).dataset, fit=fit)

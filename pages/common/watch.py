@@ -13,7 +13,7 @@ from workspace.server import current
 class Watch:
     """Callbacks send job ids to `jobs`, and take `news` as an input: [id, status, revision] for each job."""
 
-    def __init__(self, name: str, interval: int = 200) -> None:
+    def __init__(self, name: str, interval: int = 300) -> None:
         self._name, self._interval = name, interval
         self.jobs, self.news = Output(f"{name}-jobs", "data"), Input(f"{name}-news", "data")
         callback(
@@ -35,7 +35,9 @@ class Watch:
             dcc.Store(id=f"{self._name}-news", data=[]),
             dcc.Interval(id=f"{self._name}-poll", interval=self._interval, max_intervals=0),
         ]
-        return html.Div([dmc.Stack(id=f"{self._name}-panel", gap="xs", className="watch-panel"), *machinery], className="watch")
+        return html.Div(
+            [dmc.Stack(id=f"{self._name}-panel", gap="xs", className="watch-panel"), *machinery], className="watch"
+        )
 
     def _poll(self, ids: list[str], polls: int | None, _: list[int], known: list[list[Any]]) -> tuple[Any, Any, Any]:
         workspace = current()
@@ -57,15 +59,32 @@ class Watch:
 
     def _row(self, job: Job) -> dmc.Paper:
         colour = "red" if job.status == "failed" else "dimmed"
-        message = dmc.Text(describe(job), id=self._id("message", job.id), size="sm", c=colour, flex=1, style={"whiteSpace": "pre-line"})
-        button = dmc.Button("Cancel" if job.active else "Run again", id=self._id("button", job.id), variant="default", size="compact-sm")
-        bar = dmc.Progress(id=self._id("bar", job.id), size="sm", mt=6, **_bar(job), **{"aria-label": job.name}) if job.active else None
-        return dmc.Paper([dmc.Group([dmc.Text(job.name, size="sm", fw=600), message, button]), bar], withBorder=True, p="xs", px="md", className="job")
+        message = dmc.Text(
+            describe(job), id=self._id("message", job.id), size="sm", c=colour, flex=1, style={"whiteSpace": "pre-line"}
+        )
+        button = dmc.Button(
+            "Cancel" if job.active else "Run again", id=self._id("button", job.id), variant="default", size="compact-sm"
+        )
+        bar = (
+            dmc.Progress(id=self._id("bar", job.id), size="sm", mt=6, **_bar(job), **{"aria-label": job.name})
+            if job.active
+            else None
+        )
+        return dmc.Paper(
+            [dmc.Group([dmc.Text(job.name, size="sm", fw=600), message, button]), bar],
+            withBorder=True,
+            p="xs",
+            px="md",
+            className="job",
+        )
 
 
 def _bar(job: Job) -> dict[str, Any]:
     unknown = job.share is None and job.status == "running"
-    return {"value": 100 if unknown else 100 * (job.share or 0), "animated": unknown}
+    return {
+        "value": 100 if unknown else 100 * (job.share or 0),
+        "striped": unknown,
+    }  # an animation would take a core's time from the job
 
 
 def describe(job: Job) -> str:

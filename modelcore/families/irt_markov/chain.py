@@ -63,7 +63,9 @@ def probabilities(log_gaps: Array, grid: Grid, markov: bool) -> Array:
         first = min(grid.s.start, -6 * grid.per_doubling)  # the series converges fast for τ below 1/32
         taus = np.exp2((first + np.arange(grid.per_doubling)) / grid.per_doubling)
         count = max(grid.s.stop - first, grid.per_doubling)
-        result[1:] = kernels.transition_matrices(up, down, taus, count)[:, :, grid.s.start - first : grid.s.stop - first]
+        result[1:] = kernels.transition_matrices(up, down, taus, count)[
+            :, :, grid.s.start - first : grid.s.stop - first
+        ]
     return result
 
 
@@ -71,7 +73,7 @@ class Spline:
     """Log-probabilities between two spans, and their derivatives in the log gaps."""
 
     def __init__(self, log_gaps: Array, eta: Span, s: Span, markov: bool) -> None:
-        self.eta, self.s, self._log_gaps, self._markov = eta, s, log_gaps, markov
+        self._log_gaps, self._markov = log_gaps, markov
         self.grid = Grid.over(eta, s, eta_step=0.25, per_doubling=3, border=3)
         self._samples = self._sample(0.0)
         self.coefficients = kernels.filter_both_axes(self._samples, _TAPS)

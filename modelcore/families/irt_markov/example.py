@@ -66,7 +66,9 @@ def blank_study(seed: int, subjects: int, days: int, run_in: int = 0) -> Dataset
         }
     )
     items = tuple(Item(**item.model_dump(exclude={"scores", "domain"})) for item in published_exact().items)
-    mapping = Mapping(subject="id", time="day", time_unit="days", items=[item.name for item in items], instrument="EXACT")
+    mapping = Mapping(
+        subject="id", time="day", time_unit="days", items=[item.name for item in items], instrument="EXACT"
+    )
     ids = np.array([f"SIM-{number:03}" for number in range(1, subjects + 1)], object)
     scores = np.zeros((len(subject), len(items)), np.float32)
     about = Description(mapping=mapping, items=items, simulated=True)

@@ -26,7 +26,9 @@ def structure(data: Dataset, spec: DiarySpec) -> tuple[DiaryModel, Prepared]:
     prepared = prepare(data, spec, bank)
     rows = prepared.rows
     if not (rows.previous_answers >= 0).any():
-        raise refusal("No subject answered an item twice, so this is not a diary.", "Check the subject and time columns.")
+        raise refusal(
+            "No subject answered an item twice, so this is not a diary.", "Check the subject and time columns."
+        )
     if spec.met in ("linear", "power") and rows.days.max() <= 0:
         raise refusal("No answer comes after day 0, so MET cannot change with time.", "Choose a constant MET.")
     model = DiaryModel(

@@ -39,7 +39,12 @@ def _dot(first: Basis, second: Basis) -> float:
 @inlined
 def _four(flat: Array, start: int, stride: int) -> Basis:
     """Unsigned indices spare the test for a negative one."""
-    return flat[uint64(start)], flat[uint64(start + stride)], flat[uint64(start + 2 * stride)], flat[uint64(start + 3 * stride)]
+    return (
+        flat[uint64(start)],
+        flat[uint64(start + stride)],
+        flat[uint64(start + 2 * stride)],
+        flat[uint64(start + 3 * stride)],
+    )
 
 
 @kernel
@@ -99,7 +104,9 @@ def filter_both_axes(values: Array, taps: Array) -> Array:
             for x in range(width):
                 line[x] = centre * v[y + 2, x] + near * (v[y + 1, x] + v[y + 3, x]) + far * (v[y, x] + v[y + 4, x])
             for x in range(width - 4):
-                result[pair, y, x] = centre * line[x + 2] + near * (line[x + 1] + line[x + 3]) + far * (line[x] + line[x + 4])
+                result[pair, y, x] = (
+                    centre * line[x + 2] + near * (line[x + 1] + line[x + 3]) + far * (line[x] + line[x + 4])
+                )
     return result
 
 
@@ -117,7 +124,11 @@ def add_log_density(
             if pair < 0:
                 continue
             for run in range(total.shape[1]):
-                y = place[2] * (log_gaps[row] - log_mets[row] - effects[i, 0, run, 0]) + place[3] if pair >= scores else 0.0
+                y = (
+                    place[2] * (log_gaps[row] - log_mets[row] - effects[i, 0, run, 0]) + place[3]
+                    if pair >= scores
+                    else 0.0
+                )
                 along = _basis(y - int(y))
                 low, high = width, 0
                 for node in range(len(positions)):
@@ -159,7 +170,11 @@ def add_derivatives(
             if pair < 0:
                 continue
             for run in range(runs):
-                y = place[2] * (log_gaps[row] - log_mets[row] - effects[i, 0, run, 0]) + place[3] if pair >= scores else 0.0
+                y = (
+                    place[2] * (log_gaps[row] - log_mets[row] - effects[i, 0, run, 0]) + place[3]
+                    if pair >= scores
+                    else 0.0
+                )
                 along = _basis(y - int(y))
                 along_slope, along_bend = _basis_slope(y - int(y), -place[2]), _basis_bend(y - int(y), place[2] ** 2)
                 low, high = width, 0
@@ -199,7 +214,11 @@ def add_derivatives(
                         continue
 
                     # Each parameter's score, and that score's derivatives in η and in m.
-                    firsts_of[0, 0], firsts_of[0, 1], firsts_of[0, 2] = theta * f_eta, theta * f_eta_eta, theta * f_eta_met
+                    firsts_of[0, 0], firsts_of[0, 1], firsts_of[0, 2] = (
+                        theta * f_eta,
+                        theta * f_eta_eta,
+                        theta * f_eta_met,
+                    )
                     firsts_of[1, 0], firsts_of[1, 1], firsts_of[1, 2] = -f_eta, -f_eta_eta, -f_eta_met
                     firsts_of[2, 0], firsts_of[2, 1], firsts_of[2, 2] = f_met, f_eta_met, f_met_met
                     for gap in range(gaps):
@@ -208,7 +227,11 @@ def add_derivatives(
                         firsts_of[3 + gap, 2] = _dot(basis, _four(lines, (4 + 2 * gap) * width + cell, 1))
                     weight = weights[i, q]
                     for parameter in range(3 + gaps):
-                        p, by_eta, by_met = uint64(first_column + parameter), firsts_of[parameter, 1], firsts_of[parameter, 2]
+                        p, by_eta, by_met = (
+                            uint64(first_column + parameter),
+                            firsts_of[parameter, 1],
+                            firsts_of[parameter, 2],
+                        )
                         by_theta = slope * by_eta + (f_eta if parameter == 0 else 0.0)
                         by_node[i, q, p, 0] += firsts_of[parameter, 0]
                         by_node[i, q, p, 1] += by_met
@@ -268,7 +291,14 @@ def expected_scores(spline: Array, place: Place, scores: Array, pairs: Array, th
 
 @kernel
 def draw_answers(
-    cumulative: Array, place: Place, kinds: Array, log_gaps: Array, theta: Array, log_mets: Array, bits: Array, codes: Array
+    cumulative: Array,
+    place: Place,
+    kinds: Array,
+    log_gaps: Array,
+    theta: Array,
+    log_mets: Array,
+    bits: Array,
+    codes: Array,
 ) -> None:
     """Simulate one item from cumulative[log(Δt / MET), η, previous code + 1, code], scaled to 2³² and padded to fours.
 

@@ -20,14 +20,12 @@ from modelcore.families.irt_markov.chain import Span, Spline
 from modelcore.families.irt_markov.met import Met, box_cox, box_cox_derivatives
 from modelcore.families.irt_markov.schedule import Schedule
 from modelcore.irt.items import FittedItem
-from modelcore.irt.severity import Severity
+from modelcore.irt.severity import CentredMean, Severity
 
 _MARGIN = 0.4  # in θ and in s, so that a spline is seldom built twice
 
 
 class DiaryLikelihood:
-    tolerance = 2e-3
-
     def __init__(
         self, rows: Dataset, codes: Array, items: Sequence[FittedItem], severity: Severity, met: Met,
         skewed: bool, frozen_items: bool,
@@ -35,20 +33,23 @@ class DiaryLikelihood:
         self.items, self.severity, self.met, self.skewed, self.frozen_items = items, severity, met, skewed, frozen_items
         self.markov = met.form != "none"
         self.starts, self.sizes = rows.starts, np.diff(rows.starts)
+        # With many answers, rules differ by the spline's ripple and no longer by their own error.
+        self.tolerances = 1.5e-4 + 2e-7 * self.sizes * len(items)
         self.schedule = Schedule(rows, self.markov)
         counts = np.array([len(item.scores) for item in items])
         self.pairs = self.schedule.pairs(codes, counts)
         self.offsets = np.r_[0, np.cumsum(counts + 1)]
-        self.mean = severity.on_rows(rows)
+        self.mean = CentredMean(severity, rows)
         self.shapes = int(met.form in ("linear", "power"))
         self.course = Smooth(lambda shapes: met.course(shapes, rows.days), np.zeros(self.shapes))
 
     def pack(self, values: Values) -> list[Array | float]:
         packed: list[Array | float] = []
-        for item, level in zip(self.items, self.met.levels(values), strict=True):
-            c = [values[name] for name in item.threshold_names()]
-            packed += [values[item.slope_name], c[0], level, *(np.log(c[k + 1] - c[k]) for k in range(len(c) - 1))]
-        return packed + self.severity.pack(values) + self.met.shape(values) + ([values["box_cox"]] if self.skewed else [])
+        level = self.mean.level(values)
+        for item, log_met in zip(self.items, self.met.levels(values), strict=True):
+            a, *c = (values[name] for name in item.parameter_names)
+            packed += [a, c[0] - a * level, log_met, *(np.log(c[k + 1] - c[k]) for k in range(len(c) - 1))]
+        return packed + self.mean.pack(values) + self.met.shape(values) + ([values["box_cox"]] if self.skewed else [])
 
     def at(self, parameters: Array, effects: Array) -> "DiaryConditional":
         return DiaryConditional(self, parameters, effects)
@@ -74,14 +75,18 @@ class DiaryConditional:
         self._design: Array | None = None
 
         firsts, schedule = diary.starts[:-1], diary.schedule
-        self._lowest = np.minimum.reduceat([self._means, schedule.years, schedule.shortest - self._log_mets], firsts, axis=1)
-        self._highest = np.maximum.reduceat([self._means, schedule.years, schedule.longest - self._log_mets], firsts, axis=1)
+        self._lowest = np.minimum.reduceat(
+            [self._means, schedule.years, schedule.shortest - self._log_mets], firsts, axis=1
+        )
+        self._highest = np.maximum.reduceat(
+            [self._means, schedule.years, schedule.longest - self._log_mets], firsts, axis=1
+        )
         self._theta, self._s = self._spans(np.arange(len(firsts)), self._arranged(effects[:, None]), 1.5 * _MARGIN)
-        self._splines = in_threads(self._spline, self._items)
+        self._splines = in_threads(lambda item: self._spline(item, self._theta, self._s), self._items)
 
-    def _spline(self, item: Array) -> Spline:
-        low, high = sorted(item[0] * np.array(self._theta) - item[1])
-        return Spline(item[3:], (low, high), (self._s[0] - item[2], self._s[1] - item[2]), self._diary.markov)
+    def _spline(self, item: Array, theta: Span, s: Span) -> Spline:
+        low, high = sorted(item[0] * np.array(theta) - item[1])
+        return Spline(item[3:], (low, high), (s[0] - item[2], s[1] - item[2]), self._diary.markov)
 
     def _arranged(self, effects: Array) -> Array:
         """Subjects × nodes × effects as [subject, effect, run, node], where a run shares its log MET."""
@@ -104,17 +109,27 @@ class DiaryConditional:
         """Splines that reach every node: the grid grows with the need, and nothing is clamped."""
         theta, s = self._spans(subjects, effects, 1e-9)
         with self._lock:
-            if not (self._theta[0] <= theta[0] and theta[1] <= self._theta[1] and self._s[0] <= s[0] and s[1] <= self._s[1]):
+            if not (
+                self._theta[0] <= theta[0] and theta[1] <= self._theta[1] and self._s[0] <= s[0] and s[1] <= self._s[1]
+            ):
                 theta, s = self._spans(subjects, effects, _MARGIN)
-                self._theta = min(theta[0], self._theta[0]), max(theta[1], self._theta[1])
-                self._s = min(s[0], self._s[0]), max(s[1], self._s[1])
-                self._splines = [self._spline(item) for item in self._items]
+                theta = min(theta[0], self._theta[0]), max(theta[1], self._theta[1])
+                s = min(s[0], self._s[0]), max(s[1], self._s[1])
+                # Together or not at all: the kernels trust these spans and check no index.
+                self._splines, self._theta, self._s = [self._spline(item, theta, s) for item in self._items], theta, s
             return self._splines
 
     def _calls(self, subjects: Array, effects: Array) -> list[tuple[Spline, tuple]]:
         """For each item, its spline and the arguments that the kernels share."""
         diary = self._diary
-        shared = diary.starts[subjects], diary.starts[subjects + 1], self._means, diary.schedule.years, self._log_mets, effects
+        shared = (
+            diary.starts[subjects],
+            diary.starts[subjects + 1],
+            self._means,
+            diary.schedule.years,
+            self._log_mets,
+            effects,
+        )
         return [
             (spline, (spline.coefficients, spline.place(*item[:3]), len(item) - 1, pairs, log_gaps, *shared))
             for spline, item, pairs, log_gaps in zip(
@@ -137,7 +152,9 @@ class DiaryConditional:
         rows, counts = self._rows(subjects)
         by_row = np.zeros((len(rows), 6, 1))
         unused = [np.empty((0,) * axes) for axes in (4, 2, 4, 3, 2, 3)]
-        for item, (spline, arguments) in zip(self._items, self._calls(subjects, self._arranged(effects[:, None])), strict=True):
+        for item, (spline, arguments) in zip(
+            self._items, self._calls(subjects, self._arranged(effects[:, None])), strict=True
+        ):
             kernels.add_derivatives(*arguments, by_row, item[0], 1 / spline.grid.eta_step, *unused, 0)
         terms = self._sum_over_rows(by_row, rows, counts, np.empty((len(rows), 0)))
         if self._diary.skewed:
@@ -150,7 +167,9 @@ class DiaryConditional:
         """[subject, node, column, score and its derivative in each effect] for the design, then for the effects."""
         years, ones = self._diary.schedule.years[rows], np.ones(len(rows))
         on_met = np.r_[np.arange(design.shape[1]) >= len(self._mean_at), 1, 0, 0]
-        return kernels.sum_over_rows(by_row, counts, years, np.column_stack([design, ones, ones, years]), on_met).transpose(0, 3, 1, 2)
+        return kernels.sum_over_rows(
+            by_row, counts, years, np.column_stack([design, ones, ones, years]), on_met
+        ).transpose(0, 3, 1, 2)
 
     def node_terms(self, subjects: Array, effects: Array, weightings: Array) -> NodeTerms:
         diary, (count, nodes, dimension) = self._diary, effects.shape
@@ -194,17 +213,24 @@ class DiaryConditional:
     def _add_weighted(self, hessian: Array, design: Array, weighted: Array, row_cross: Array, own: Array) -> None:
         """Fill the lower triangle, but for the gaps among themselves."""
         offsets = self._diary.offsets
-        for start, end, by_item in zip(offsets, offsets[1:], np.split(np.vstack([own, row_cross[:, 1].sum(axis=0)]), offsets[1:-1], axis=1), strict=False):
+        for start, end, by_item in zip(
+            offsets,
+            offsets[1:],
+            np.split(np.vstack([own, row_cross[:, 1].sum(axis=0)]), offsets[1:-1], axis=1),
+            strict=False,
+        ):
             hessian[start:end, start : start + 3] += by_item.T
         on_met = (np.arange(design.shape[1]) >= len(self._mean_at)).astype(int)
         for kind in (0, 1):
             columns = design[:, on_met == kind].T
             places = offsets[-1] + np.flatnonzero(on_met == kind)
             hessian[places, : offsets[-1]] += columns @ row_cross[:, kind]
-            hessian[places, offsets[-1] : offsets[-1] + len(on_met)] += columns @ (design * weighted[:, 3 + kind + on_met])
+            hessian[places, offsets[-1] : offsets[-1] + len(on_met)] += columns @ (
+                design * weighted[:, 3 + kind + on_met]
+            )
 
     def hessian(self) -> Array:
-        diary, parts = self._diary, list(self._sums.values())
+        diary, parts, self._sums = self._diary, list(self._sums.values()), {}
         hessian = np.sum([part.hessian for part in parts], axis=0)
         row_scores, start = np.sum([part.row_scores for part in parts], axis=0), diary.offsets[-1]
         for kind, (function, at) in enumerate(((diary.mean, self._mean_at), (diary.course, self._course_at))):
@@ -215,7 +241,9 @@ class DiaryConditional:
             return spline.gap_hessian(np.sum([part.spline_weights[spline] for part in parts], axis=0))
 
         if not diary.frozen_items:
-            for start, end, block in zip(diary.offsets[:-1] + 3, diary.offsets[1:], in_threads(gap_block, self._splines), strict=True):
+            for start, end, block in zip(
+                diary.offsets[:-1] + 3, diary.offsets[1:], in_threads(gap_block, self._splines), strict=True
+            ):
                 hessian[start:end, start:end] += block
         return np.tril(hessian) + np.tril(hessian, -1).T
 
@@ -225,10 +253,16 @@ class DiaryConditional:
         theta = self._means + intercept + slope * diary.schedule.years
         log_taus = diary.schedule.log_gaps - self._log_mets - log_met
         splines = self._covering(np.arange(len(effects)), arranged)
-        return np.array([
-            kernels.expected_scores(spline.coefficients, spline.place(*own[:3]), np.array(item.scores, float), pairs, theta, s)
-            for spline, own, item, pairs, s in zip(splines, self._items, diary.items, diary.pairs, log_taus, strict=True)
-        ])  # fmt: skip
+        return np.array(
+            [
+                kernels.expected_scores(
+                    spline.coefficients, spline.place(*own[:3]), np.array(item.scores, float), pairs, theta, s
+                )
+                for spline, own, item, pairs, s in zip(
+                    splines, self._items, diary.items, diary.pairs, log_taus, strict=True
+                )
+            ]
+        )
 
 
 def _box_cox_chain(terms: Array, effect: Array, power: float) -> Array:

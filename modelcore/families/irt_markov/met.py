@@ -56,11 +56,12 @@ class Met:
 
 
 def box_cox(effect: Array, power: float) -> Array:
-    return effect * exprel(power * effect)
+    """Beyond e^±40, a MET means "never changes" or "forgets at once" to machine precision."""
+    return np.clip(effect * exprel(np.minimum(power * effect, 40)), -40, 40)
 
 
 def box_cox_derivatives(effect: Array, power: float) -> tuple[Array, Array, Array, Array, Array]:
     """In the effect u and the power λ: ∂u, ∂λ, ∂u∂u, ∂u∂λ, ∂λ∂λ. Kummer's function keeps them exact at λ = 0."""
-    x = power * effect
+    x = np.minimum(power * effect, 40)
     growth = np.exp(x)
     return growth, effect**2 * hyp1f1(2, 3, x) / 2, power * growth, effect * growth, effect**3 * hyp1f1(3, 4, x) / 3

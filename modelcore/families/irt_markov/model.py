@@ -17,7 +17,7 @@ from modelcore.irt.model import IrtFit, IrtModel, IrtSpec
 from modelcore.irt.severity import Severity
 from modelcore.variables import matrix
 
-LADDER = (
+LADDER: tuple[Values, ...] = (
     *({"met": form, "box_cox": False} for form in ("constant", "linear", "power", "item", "none")),
     {"met": "constant", "box_cox": True},
 )
@@ -60,7 +60,9 @@ class DiaryModel(IrtModel):
         return RandomEffects(memory | severity, self.spec.fixed, self.spec.correlated, standard, [*severity, *memory])
 
     def likelihood(self, rows: Dataset, frozen_items: bool = True) -> DiaryLikelihood:
-        return DiaryLikelihood(rows, self.codes(rows), self.items, self.severity, self.met, self.spec.box_cox, frozen_items)
+        return DiaryLikelihood(
+            rows, self.codes(rows), self.items, self.severity, self.met, self.spec.box_cox, frozen_items
+        )
 
     def replicates(self, values: Values, rows: Dataset, generators: Sequence[np.random.Generator]) -> Iterator[Array]:
         means = self.severity.mean(values, matrix(self.variables, rows.covariates), rows.days)
@@ -69,16 +71,20 @@ class DiaryModel(IrtModel):
 
 class DiaryFit(DiaryModel, IrtFit):
     def meanings(self) -> dict[str, str]:
-        return super().meanings() | {f"met[{item.name}]": f"Days that {item.title} is remembered" for item in self.items} | {
-            "met": "Days that an answer is remembered",
-            "met_start": "Days that an answer is remembered, on day 0",
-            "met_end": f"Days that an answer is remembered, on day {self.last_day:.0f}",
-            "met_power": "Power of (1 + day) in MET",
-            "box_cox": "Skew of MET between subjects",
-            "sd[intercept]": "Spread of baseline severity between subjects",
-            "sd[slope]": "Spread of the yearly change between subjects",
-            "sd[log_met]": "Spread of log MET between subjects",
-        }  # fmt: skip
+        return (
+            super().meanings()
+            | {f"met[{item.name}]": f"Days that {item.title} is remembered" for item in self.items}
+            | {
+                "met": "Days that an answer is remembered",
+                "met_start": "Days that an answer is remembered, on day 0",
+                "met_end": f"Days that an answer is remembered, on day {self.last_day:.0f}",
+                "met_power": "Power of (1 + day) in MET",
+                "box_cox": "Skew of MET between subjects",
+                "sd[intercept]": "Spread of baseline severity between subjects",
+                "sd[slope]": "Spread of the yearly change between subjects",
+                "sd[log_met]": "Spread of log MET between subjects",
+            }
+        )
 
     def restrictions_within(self, larger: Fit) -> dict[str, float | None] | None:
         own = super().restrictions_within(larger)

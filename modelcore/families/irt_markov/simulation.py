@@ -31,15 +31,25 @@ def simulate(
 
     ends = effects[:, 1] + effects[:, 2] * np.array([schedule.years.min(), schedule.years.max()])[:, None, None]
     theta_span = np.array([ends.min() + means.min(), ends.max() + means.max()])
-    s_span = np.array([(schedule.shortest - course).min() - effects[:, 0].max(), (schedule.longest - course).max() - effects[:, 0].min()])
-    tables = [_table(item, values, level, theta_span, s_span * markov, markov) for item, level in zip(items, met.levels(values), strict=True)]
+    s_span = np.array(
+        [
+            (schedule.shortest - course).min() - effects[:, 0].max(),
+            (schedule.longest - course).max() - effects[:, 0].min(),
+        ]
+    )
+    tables = [
+        _table(item, values, level, theta_span, s_span * markov, markov)
+        for item, level in zip(items, met.levels(values), strict=True)
+    ]
 
     sizes = np.diff(rows.starts)
     for own, generator in zip(effects, generators, strict=True):
         log_met, intercept, slope = np.repeat(own, sizes, axis=1)
         theta, log_mets = means + intercept + slope * schedule.years, course + log_met
         codes = np.empty(schedule.kinds.shape, np.int8)
-        for (cumulative, place), kinds, log_gaps, out in zip(tables, schedule.kinds, schedule.log_gaps, codes, strict=True):
+        for (cumulative, place), kinds, log_gaps, out in zip(
+            tables, schedule.kinds, schedule.log_gaps, codes, strict=True
+        ):
             bits = generator.bit_generator.random_raw(len(theta)).view(np.int64)
             kernels.draw_answers(cumulative, place, kinds, log_gaps, theta, log_mets, bits, out)
         yield codes
@@ -49,7 +59,9 @@ def _table(
     item: FittedItem, values: Values, log_met: Array | float, theta: Array, s: Array, markov: bool
 ) -> tuple[Array, kernels.Place]:
     slope, thresholds = values[item.slope_name], item.thresholds(values)
-    eta_low, eta_high = np.clip(np.sort(slope * theta), thresholds[0] - _SETTLED, thresholds[-1] + _SETTLED) - thresholds[0]
+    eta_low, eta_high = (
+        np.clip(np.sort(slope * theta), thresholds[0] - _SETTLED, thresholds[-1] + _SETTLED) - thresholds[0]
+    )
     s_low, s_high = np.clip(s - log_met, -_SETTLED, _SETTLED)
     grid = Grid.over((eta_low, eta_high), (s_low, s_high), eta_step=0.125, per_doubling=6, border=0)
     table = probabilities(np.log(np.diff(thresholds)), grid, markov)

@@ -1,0 +1,1 @@
+"""Timings and slow checks. Run each on an idle machine, as `python -m benchmarks.NAME`."""

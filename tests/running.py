@@ -1,0 +1,120 @@
+"""A real server and a real browser, for tests and benchmarks."""
+
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from contextlib import contextmanager, suppress
+
+import psutil
+from playwright.sync_api import expect, sync_playwright
+
+from tests.helpers import ROOT
+
+
+def until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.03)
+    return result
+
+
+class Server:
+    def __init__(self, home, gunicorn=False, installed=None, **environment):
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        self.home, self.url = home, f"http://127.0.0.1:{port}"
+        self._command, self._folder = [sys.executable, "cli.py", "--port", str(port)], ROOT
+        if gunicorn:
+            self._command = [sys.executable, "-m", "gunicorn", "app:server", "-b", f"127.0.0.1:{port}"]
+        if installed:
+            self._command, self._folder = [installed, "--port", str(port)], home.parent
+        self._environment = os.environ | {"SYMPTRACE_HOME": str(home)} | environment
+        self.log = home.with_suffix(".log")
+
+    def __enter__(self):
+        with self.log.open("a") as log:
+            self.process = psutil.Popen(
+                self._command, cwd=self._folder, env=self._environment, stdout=log, stderr=subprocess.STDOUT
+            )
+        until(self._answers, 60)
+        return self
+
+    def _answers(self):
+        assert self.process.poll() is None, self.log.read_text()
+        with suppress(OSError), urllib.request.urlopen(self.url) as response:
+            return response.status == 200
+
+    def __exit__(self, *_):
+        """Without warning, as in a power cut."""
+        for process in [self.process, *self.process.children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        self.process.wait()
+
+
+@contextmanager
+def chromium():
+    """The Chromium on PATH, or else Playwright's own."""
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=shutil.which("chromium") or shutil.which("chromium-browser"), args=quiet
+        )
+
+
+class Visitor:
+    """One browser profile. `faults` gathers console errors and requests to anywhere but the server."""
+
+    def __init__(self, browser, server, **options):
+        self.url, self.faults = server.url, []
+        self.page = page = browser.new_context(**{"viewport": {"width": 1280, "height": 720}} | options).new_page()
+        page.set_default_timeout(90_000)
+        expect.set_options(timeout=90_000)
+        page.on("console", lambda message: message.type == "error" and self.faults.append(message.text))
+        page.on("pageerror", lambda error: self.faults.append(str(error)))
+        page.on(
+            "request",
+            lambda request: request.url.startswith((self.url, "data:", "blob:")) or self.faults.append(request.url),
+        )
+
+    def upload(self, path):
+        self.page.goto(self.url)
+        with self.page.expect_file_chooser() as chooser:
+            self.page.locator(".drop-zone").click()
+        chooser.value.set_files(path)
+
+    def press(self, name):
+        self.page.get_by_role("button", name=name, exact=True).first.click()
+
+    def choose(self, label, option):
+        self.page.get_by_role("textbox", name=label, exact=True).click()
+        self.page.get_by_role("option", name=option, exact=True).click()
+        self.page.keyboard.press("Escape")
+
+    def open(self, name):
+        self.page.locator("#navigation").get_by_text(name, exact=True).click()
+
+    def sees(self, text):
+        expect(self.page.get_by_text(text).locator("visible=true").first).to_be_visible()
+
+    def fit(self, button="Fit", lands="estimates"):
+        self.sees(re.compile(r"Uses \d"))
+        self.press(button)
+        self.page.wait_for_url(f"**/{lands}?*")
+
+    def view(self, name):
+        return self.page.locator(f"[data-view='{name}']")
+
+    def figure(self, name, label):
+        """Waits until that view's figure carries a label, and gives its traces."""
+        expect(self.view(name).locator(".js-plotly-plot")).to_contain_text(label)
+        return self.view(name).locator(".js-plotly-plot").evaluate("plot => plot.data")
+
+    def waits_for_jobs(self):
+        expect(self.page.locator(".job")).to_have_count(0)

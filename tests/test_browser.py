@@ -1,0 +1,227 @@
+"""The app as a user meets it. Every test fails on a console error or an outside request."""
+
+import io
+import os
+import re
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+import modelcore
+from tests.helpers import study
+from tests.running import Server, Visitor, chromium
+
+MARKUP = "<b>x</b>"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("browser") / "home") as running:
+        yield running
+
+
+@pytest.fixture
+def user(browser, server):
+    visitor = Visitor(browser, server)
+    yield visitor
+    visitor.page.context.close()
+    assert visitor.faults == []
+    assert "Traceback" not in server.log.read_text()
+
+
+def downloaded(user, view):
+    with user.page.expect_download() as download:
+        user.view(view).get_by_text("Download CSV").click()
+    return pd.read_csv(io.BytesIO(download.value.path().read_bytes()), index_col=0)
+
+
+def walk_every_view(user, item):
+    user.open("Course and effects")
+    assert user.figure("course", "Total score")
+    user.open("Item curves")
+    assert user.figure("curves", "Chance of each score")
+    user.choose("Item", item)
+    for kind, label in (("A score or more", "this score or more"), ("Expected score", "Expected score")):
+        user.view("curves").get_by_text(kind, exact=True).first.click()
+        user.figure("curves", label)
+        assert {"fill" in trace for trace in user.figure("curves", item)} == {True, False}
+    user.open("Information")
+    user.figure("ranking", item)
+    user.page.get_by_role("slider").press("ArrowRight")
+    user.sees("At percentile 51")
+    user.open("Predictive checks")
+    for kind, label in (
+        ("Scores", "Score 1"),
+        ("Scores by item", item),
+        ("Transitions", "1 → 1"),
+        ("Total score", "97.5th"),
+        ("Day-to-day spread", "Within-subject"),
+    ):
+        user.view("vpc").get_by_text(kind, exact=True).first.click()
+        assert {"fill" in trace for trace in user.figure("vpc", label)} == {True, False}
+    user.open("Residuals")
+    assert user.figure("residuals", item)[0]["type"] == "heatmap"
+    user.open("Exacerbations")
+    user.figure("exacerbations", "approximate 0-100 scale")
+    user.figure("exacerbations-by-baseline", "Baseline 0 to")
+    user.open("Random effects")
+    user.sees("Shrinkage:")
+    user.figure("against-covariate", "Log MET")
+
+
+def test_from_a_troublesome_upload_to_every_view(user, tmp_path):
+    frame = study(subjects=30, days=45).to_frame().rename(columns={"id": "who", "item9": MARKUP})
+    frame = frame.assign(who=frame["who"].replace("SIM-001", "=1+1"), item2=frame["item2"].mask(frame.index == 3, -99))
+    pd.concat([frame, frame.tail(1).assign(item8=(frame["item8"].iloc[-1] + 1) % 4)]).to_csv(
+        tmp_path / "my diary.csv", index=False, sep=";"
+    )
+    user.upload(tmp_path / "my diary.csv")
+    user.sees("No column was recognised as the subject")
+    user.choose("Subject", "who")
+    user.sees("Row 5, column “item2”: “-99” is outside")
+    user.press("Treat -99 as no answer")
+    user.sees("has different answers")
+    user.choose("Two rows at one time", "Keep the first row")
+    user.choose("Items", MARKUP)
+    user.sees("Ready: 30 subjects, 4 items")
+    user.press("Import")
+    user.fit()
+
+    expected = modelcore.fit(
+        modelcore.read(frame, subject="who", missing=["-99"], items=["item2", "item8", "item11", MARKUP])
+    )
+    user.sees(f"{expected.ofv:,.1f}")
+    assert downloaded(user, "population")["Estimate"].to_dict() == pytest.approx(
+        expected.table()["estimate"].head(5).to_dict()
+    )
+    user.page.get_by_text("Thresholds c = a × b").click()
+    user.sees("c[item2,1]")
+    walk_every_view(user, MARKUP)
+    assert "'=1+1" in downloaded(user, "subjects").index
+    user.view("subjects").get_by_text("Numbers").click()
+    expect(user.view("subjects").get_by_text("=1+1", exact=True)).to_be_visible()
+
+    user.open("Predictive checks")
+    user.choose("Stratified by", "sex")
+    user.choose("Against", "age")
+    user.figure("vpc", "sex: male")
+    assert min(min(trace["x"]) for trace in user.figure("vpc", re.compile(r"age(?!s)"))) > 40
+
+    user.open("Fit a model")
+    user.fit("Fit the paper's six variants", lands="compare")
+    expect(user.page.locator(".comparison tbody tr")).to_have_count(6)
+    user.sees("p < 0.001, 1 df")
+    user.open("Exacerbations")
+    user.figure("exacerbations", "No Markov elements")
+
+    user.open("Library")
+    name = user.page.get_by_label("Name of this dataset").first
+    name.fill("Renamed")
+    with user.page.expect_response(lambda response: "Renamed" in (response.request.post_data or "")):
+        name.press("Enter")
+    user.page.reload()
+    expect(name).to_have_value("Renamed")
+    user.page.locator(".row-dataset").first.get_by_text("Delete").click()
+    user.sees("with its 6 fits")
+    user.page.get_by_role("dialog").get_by_text("Delete", exact=True).click()
+    expect(user.page.locator(".row-fit")).to_have_count(0)
+
+
+def test_a_fit_of_the_example_shows_progress_survives_a_reload_and_can_be_cancelled(user):
+    user.page.goto(user.url)
+    user.press("Open the example study")
+    user.sees("Simulated data")
+    with user.page.expect_download() as download:
+        user.page.get_by_text("Download as a template").click()
+    assert modelcore.read(download.value.path()).fingerprint() == modelcore.example().fingerprint()
+
+    user.press("Fit the paper's six variants")
+    user.sees(re.compile(r"Iteration \d+, OFV 4\d\d,\d"))
+    user.page.reload()
+    last = user.page.locator(".job", has_text="Box-Cox")
+    last.get_by_text("Cancel", exact=True).click()
+    expect(last).to_contain_text("Cancelled")
+    while (cancel := user.page.locator(".job").get_by_text("Cancel", exact=True)).count():
+        cancel.last.dispatch_event("click")
+        user.page.wait_for_timeout(500)
+
+
+def test_a_trial_from_the_form_to_its_effect(user):
+    user.page.goto(user.url)
+    user.press("Open the example trial")
+    user.choose("Day-to-day memory", "Constant MET")
+    user.choose("Randomised arm", "arm")
+    user.page.get_by_label("Gradual onset").check(force=True)
+    user.page.get_by_text("Expert settings").click()
+    user.press("Chest symptoms")
+    user.choose("Take item parameters from", "The published EXACT model")
+    user.choose("Fix parameters", "slope")
+    user.sees("slope has no value yet")
+    user.page.get_by_role("textbox", name="slope", exact=True).fill("0")
+    user.fit()
+    table = downloaded(user, "population")
+    assert {"arm:shift", "onset", "intercept"} <= set(table.index) and table.loc["slope", "Meaning"].startswith("Fixed")
+
+    user.open("Course and effects")
+    user.figure("course", "active: observed")
+    user.sees("arm: active against placebo")
+    user.open("Fit a model")
+    user.page.get_by_text("Start from this").first.click()
+    user.sees("Starting from the settings and estimates")
+    expect(user.page.get_by_role("textbox", name="slope", exact=True)).to_have_value("0")
+    user.choose("The treatment", "Does both")
+    user.fit()
+    user.open("Compare fits")
+    user.sees(re.compile(r"p = 0\.\d+, 1 df"))
+
+
+def test_bad_files_and_empty_pages_say_what_to_do(user, tmp_path):
+    (tmp_path / "paper.pdf").write_bytes(b"%PDF-1.7\n\xe2\xe3\xcf\xd3\x00")
+    user.upload(tmp_path / "paper.pdf")
+    user.sees("This is not a text file")
+    expect(user.page.get_by_role("button", name="Import", exact=True)).to_be_disabled()
+    for path, words in (
+        ("/checks?fit=gone", "a fit|no fit"),
+        ("/fit", "a dataset|no dataset"),
+        ("/nowhere", "No such page"),
+    ):
+        user.page.goto(user.url + path)
+        user.sees(re.compile(words))
+
+
+@pytest.mark.skipif("SYMPTRACE_REAL_DATA" not in os.environ, reason="needs the folder of public studies")
+def test_a_real_diary_as_it_is(user):
+    user.upload(Path(os.environ["SYMPTRACE_REAL_DATA"]) / "fried2022_clean_ema.csv")
+    user.sees("has different answers")
+    user.choose("Two rows at one time", "Keep the first row")
+    user.sees("Ready: 79 subjects, 18 items")
+    user.press("Import")
+    user.fit()
+    user.sees("The maximum was reached")
+    walk_every_view(user, "Q7")
+
+
+def test_hosted_visitors_see_only_their_own(browser, tmp_path):
+    study(subjects=8, days=10).to_frame().to_csv(tmp_path / "private.csv", index=False)
+    with Server(tmp_path / "home", gunicorn=True) as hosted:
+        first, second = Visitor(browser, hosted), Visitor(browser, hosted)
+        first.upload(tmp_path / "private.csv")
+        first.sees("Ready: 8 subjects")
+        upload = first.page.url.split("=")[1]
+        first.press("Import")
+        first.fit()
+        second.page.goto(first.page.url)
+        second.sees("There is no fit to show yet")
+        assert [visitor.page.request.get(f"{hosted.url}/uploads/{upload}").status for visitor in (first, second)] == [
+            200,
+            404,
+        ]
+    assert first.faults == second.faults == []
