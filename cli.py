@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import modelcore
-from modelcore.api import DEFAULT_MODEL, kernels_are_compiled, make_spec
+from modelcore.api import kernels_are_compiled, make_spec, suited_model
 from modelcore.base import Problem, refusal
 from modelcore.data.mapping import TIME_UNITS, Mapping
 from modelcore.families import FAMILIES
@@ -22,7 +22,9 @@ def _names(text: str) -> list[str]:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="symptrace", description="Item response models for symptom diaries.")
+    parser = argparse.ArgumentParser(
+        prog="symptrace", description="Item response models for symptom diaries and clinic visits."
+    )
     commands = parser.add_subparsers(dest="command")
     serve = commands.add_parser("serve", help="start the app (the default)")
     serve.add_argument("--host", default="127.0.0.1")
@@ -30,18 +32,26 @@ def _parser() -> argparse.ArgumentParser:
 
     fit = commands.add_parser("fit", help="fit a model and print its estimates")
     fit.add_argument("files", nargs="+", metavar="FILE", help="wide CSV; several files must share their columns")
-    fit.add_argument("--model", choices=FAMILIES, help=f"default: {DEFAULT_MODEL}")
-    fit.add_argument("--met", choices=MET_FORMS, help="how long answers are remembered (default: linear in time)")
+    fit.add_argument("--model", choices=FAMILIES, help="default: the one that suits the data")
     fit.add_argument("--covariates", type=_names, metavar="A,B", help="used only when named")
     fit.add_argument("--spec", type=Path, metavar="SPEC.json", help="any model setting; flags take precedence")
     fit.add_argument("--json", action="store_true", help="print one JSON object")
+    diaries = fit.add_argument_group("irt-markov")
+    diaries.add_argument("--met", choices=MET_FORMS, help="how long answers are remembered (default: linear in time)")
+    visits = fit.add_argument_group("longitudinal-irt")
+    visits.add_argument("--method", choices=("ml", "bayes"), help="maximum likelihood (the default), or MCMC")
+    visits.add_argument("--parts", type=_names, metavar="A,B", help="the domains to fit, as in --parts part3")
+    visits.add_argument("--interaction", action=argparse.BooleanOptionalAction, help="covariates change the slope")
+    visits.add_argument("--random-slope", action=argparse.BooleanOptionalAction)
+    visits.add_argument("--until", metavar="COL", help="leave out visits after this start of therapy")
+    visits.add_argument("--seed", type=int)
     reading = fit.add_argument_group("reading the file", "What is not given is recognised from the file.")
     reading.add_argument("--subject", metavar="COL")
     reading.add_argument("--time", metavar="COL")
     reading.add_argument("--time-unit", choices=TIME_UNITS)
     reading.add_argument("--baseline", choices=("zero", "day_one", "first_answer"), help="what counts as time 0")
     reading.add_argument("--items", type=_names, metavar="A,B")
-    reading.add_argument("--instrument", metavar="NAME", help="EXACT, or other")
+    reading.add_argument("--instrument", metavar="NAME", help="EXACT, MDS-UPDRS or other")
     reading.add_argument("--missing", type=_names, metavar="A,B", help="codes for no answer, as in --missing=-99,UR")
     reading.add_argument("--score-range", type=int, nargs=2, metavar=("LOWEST", "HIGHEST"))
     reading.add_argument("--score-shift", type=int, metavar="N", help="added to every score")
@@ -65,9 +75,14 @@ def _fit(arguments: argparse.Namespace) -> int:
     given = {name: value for name, value in vars(arguments).items() if value is not None}
     settings = _settings(arguments.spec)
     mapping = settings.pop("data", {}) | {name: given[name] for name in Mapping.model_fields if name in given}
-    spec = make_spec(settings | {name: given[name] for name in ("model", "met", "covariates") if name in given})
+    if isinstance(domains := settings.get("domains"), dict) and all(isinstance(own, list) for own in domains.values()):
+        mapping.setdefault("items", [item for own in domains.values() for item in own])
     data = modelcore.read(*arguments.files, **mapping)
-    if not kernels_are_compiled():
+    flags = {name: given[name] for family in FAMILIES.values() for name in family.spec.model_fields if name in given}
+    spec = make_spec(
+        {"model": suited_model(data)} | settings | {name: flags[name] for name in flags if name != "items"}
+    )
+    if not kernels_are_compiled([spec.model]):
         print("Compiling the numerical kernels. This happens once.", file=sys.stderr)
     fit = modelcore.fit(data, spec)
     table = fit.table()

@@ -28,6 +28,7 @@ window.dash_clientside = Object.assign(window.dash_clientside || {}, {
   const small = format({ maximumFractionDigits: 4, signDisplay: "negative" });
   window.dashAgGridFunctions = {
     formatNumber: (value) => (Math.abs(value) >= 1000 ? whole : Math.abs(value) < 0.1 && Math.abs(value) >= 1e-4 ? small : significant)(value),
+    formatWhole: whole,
     formatFixed: format({ minimumFractionDigits: 1, maximumFractionDigits: 1, signDisplay: "negative" }),
     formatP: (value) => (value == null ? "" : value < 0.001 ? "< 0.001" : value.toFixed(3)),
   };

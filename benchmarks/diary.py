@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 import modelcore
-from benchmarks.timing import against_peer, command, report, timed
+from benchmarks.timing import against_peer, command, report, report_command, timed
 from modelcore.families.irt_markov.example import TRIAL_SPEC, example_trial
 from tests.helpers import REFERENCE
 
@@ -18,12 +18,11 @@ def main():
             "First command, which compiles the kernels",
             command(REFERENCE / "diary24.csv", SYMPTRACE_KERNELS=folder)["wall"],
         )
+        command(REFERENCE / "diary24.csv")
         for subjects in (13, 127, 1270):
             data, path = modelcore.example(seed=seed, subjects=subjects), Path(folder, "diary.csv")
             data.to_frame().to_csv(path, index=False)
-            result = command(path)
-            for key, unit in (("seconds", "s fitting"), ("wall", "s in all"), ("megabytes", "MB")):
-                report(f"Command, {subjects} subjects, {data.answers:,} answers", result[key], unit)
+            report_command(f"{subjects} subjects, {data.answers:,} answers", path)
 
     data = modelcore.example(seed=seed)
     default = modelcore.fit(data)
@@ -31,7 +30,7 @@ def main():
     with timed("Python, all checks with 1000 replicates, and residuals"):
         modelcore.predictive_checks(default, data)
         modelcore.residual_checks(default, data)
-    variants = [modelcore.fit(data, spec) for spec in modelcore.ladder(default.spec) if spec != default.spec]
+    variants = [modelcore.fit(data, spec) for spec in modelcore.ladder(default.spec, data) if spec != default.spec]
     extras = [
         {"correlated": True},
         {"covariates": ["age", "sex"]},

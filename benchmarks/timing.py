@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import shlex
 import statistics
 import subprocess
@@ -35,6 +36,16 @@ def command(path, *flags, **environment):
     result = json.load(process.stdout)
     usage = os.wait4(process.pid, 0)[2]
     return result | {"wall": time.perf_counter() - began, "megabytes": usage.ru_maxrss / 1024}
+
+
+def report_command(name, path, *flags):
+    result = command(path, *flags)
+    for key, unit in (("seconds", "s fitting"), ("wall", "s in all"), ("megabytes", "MB")):
+        report(f"Command, {name}", result[key], unit)
+
+
+def peak_megabytes():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
 def median_seconds(path, *flags):

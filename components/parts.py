@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 from urllib.parse import urlencode
 
+import dash
 import dash_mantine_components as dmc
 from dash import html
 
@@ -11,6 +12,14 @@ from modelcore.base import Problem
 from modelcore.fits import Check
 
 _HEALTH = {"ok": ("green", "OK"), "warning": ("yellow", "Check"), "failed": ("red", "Failed")}
+
+
+def register_page(
+    module: str, path: str, name: str, section: str | None, order: int, models: Sequence[str] = ()
+) -> None:
+    """A page is in the navigation if it has a section, and suits the chosen fit: `models` names those that it suits."""
+    title = f"{name} · Symptrace"
+    dash.register_page(module, path=path, name=name, title=title, order=order, section=section, models=models)
 
 
 def address(path: str, **query: str | None) -> str:
@@ -59,6 +68,12 @@ def select(
 
 def switch_between(component: str, labels: dict[str, str], value: str | None = None) -> dmc.SegmentedControl:
     return dmc.SegmentedControl(id=component, data=options(labels), value=value or next(iter(labels)))
+
+
+def domain_switch(component: str, domains: Iterable[str]) -> dmc.SegmentedControl:
+    """Hidden where there is only one."""
+    names = list(domains)
+    return dmc.SegmentedControl(id=component, data=names, value=names[0], display="none" if len(names) < 2 else None)
 
 
 def folded(label: str, *body: Any, opened: bool = False, **props: Any) -> html.Details:

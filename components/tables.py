@@ -6,9 +6,10 @@ from typing import Any
 import dash_ag_grid as dag
 import pandas as pd
 
-_HEADERS = {
+HEADERS = {
     "se": "SE", "rse": "RSE %", "lower": "Lower 95%", "upper": "Upper 95%", "sandwich_se": "Sandwich SE", "p": "p",
-    "ofv": "OFV", "delta_ofv": "ΔOFV", "aic": "AIC", "bic": "BIC", "df": "df",
+    "ofv": "OFV", "delta_ofv": "ΔOFV", "aic": "AIC", "bic": "BIC", "df": "df", "dic": "DIC",
+    "r_hat": "R-hat", "ess": "ESS", "sd": "SD",
 }  # fmt: skip
 _FORMATS = {
     "p": "formatP",
@@ -16,6 +17,8 @@ _FORMATS = {
     "delta_ofv": "formatFixed",
     "aic": "formatFixed",
     "bic": "formatFixed",
+    "dic": "formatFixed",
+    "ess": "formatWhole",
     "rse": "formatFixed",
 }
 _ROW, _MOST_ROWS = 34, 14
@@ -23,10 +26,16 @@ _ROW, _MOST_ROWS = 34, 14
 
 def grid_content(table: pd.DataFrame, own_names: bool = False) -> dict[str, Any]:
     """AG Grid's props. Fields are positions, so no column name is ever parsed; `own_names` shows names as they are."""
+    if not own_names and "domain" in table and not table["domain"].any():
+        table = table.drop(columns="domain")
     columns = []
     for position, (name, values) in enumerate(table.items()):
         name = str(name)
-        header = name if own_names else _HEADERS.get(name, name[:1].upper() + name[1:].replace("_", " "))
+        header = (
+            name
+            if own_names or not name.isidentifier()
+            else HEADERS.get(name, name[:1].upper() + name[1:].replace("_", " "))
+        )
         column: dict[str, Any] = {"field": str(position), "headerName": header}
         letters = len(header) + 1
         if pd.api.types.is_numeric_dtype(values):
@@ -34,7 +43,11 @@ def grid_content(table: pd.DataFrame, own_names: bool = False) -> dict[str, Any]
             column |= {"type": "rightAligned", "valueFormatter": formatter}
             letters = max(
                 letters,
-                4 if pd.api.types.is_integer_dtype(values) else 9 if name in ("ofv", "delta_ofv", "aic", "bic") else 7,
+                4
+                if pd.api.types.is_integer_dtype(values)
+                else 11
+                if name in ("ofv", "delta_ofv", "aic", "bic", "dic")
+                else 7,
             )
         else:
             letters = min(max([letters, *values.head(200).astype(str).str.len().fillna(0)]), 40)
@@ -53,14 +66,18 @@ def grid(**props: Any) -> dag.AgGrid:
     return dag.AgGrid(dashGridOptions=options, defaultColDef={"cellDataType": False}, **props)
 
 
-def to_csv(content: dict[str, Any]) -> str:
+def shown_table(content: dict[str, Any]) -> pd.DataFrame:
+    """The inverse of `grid_content`."""
+    columns = content["columnDefs"]
+    rows = [[row[column["field"]] for column in columns] for row in content["rowData"]]
+    return pd.DataFrame(rows, columns=[column["headerName"] for column in columns], dtype=object)
+
+
+def to_csv(table: pd.DataFrame, **options: Any) -> str:
     """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
 
     def inert(value: Any) -> Any:
         return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
 
-    columns = content["columnDefs"]
-    rows = [[inert(row[column["field"]]) for column in columns] for row in content["rowData"]]
-    return "\ufeff" + pd.DataFrame(
-        rows, columns=[inert(column["headerName"]) for column in columns], dtype=object
-    ).to_csv(index=False)
+    safe = table.apply(lambda own: own if pd.api.types.is_numeric_dtype(own) else own.map(inert)).rename(columns=inert)
+    return "\ufeff" + safe.to_csv(index=False, **options)

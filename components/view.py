@@ -7,7 +7,7 @@ import pandas as pd
 from dash import MATCH, ClientsideFunction, Input, Output, State, callback, clientside_callback, dcc, html
 
 from components.figures.style import Figure
-from components.tables import grid, grid_content, to_csv
+from components.tables import grid, grid_content, shown_table, to_csv
 
 THEME_TOGGLE, TEMPLATE_STORE = "theme", "figure-templates"
 _GRAPH: Any = {
@@ -85,4 +85,4 @@ clientside_callback(
     prevent_initial_call=True,
 )
 def _download(_: int, shown: dict[str, Any], source: dict[str, str]) -> dict[str, Any]:
-    return {"content": to_csv(shown["table"]), "filename": f"{source['view']}.csv", "type": "text/csv"}
+    return {"content": to_csv(shown_table(shown["table"])), "filename": f"{source['view']}.csv", "type": "text/csv"}

@@ -6,11 +6,28 @@ from modelcore.comparison import compare
 from modelcore.data.dataset import Dataset
 from modelcore.data.wide import read
 from modelcore.families.irt_markov.published import published_exact
+from modelcore.families.longitudinal_irt.published import published_updrs
 from modelcore.fits import Fit
 from modelcore.irt.curves import information, item_curves
-from modelcore.irt.effects import effects, trajectories
+from modelcore.irt.effects import effects, rates, trajectories
 
 __all__ = [
-    "Dataset", "Fit", "InputError", "compare", "effects", "example", "fit", "information", "item_curves", "ladder",
-    "load_fit", "predictive_checks", "published_exact", "read", "residual_checks", "trajectories",
-]  # fmt: skip
+    "Dataset",
+    "Fit",
+    "InputError",
+    "compare",
+    "effects",
+    "example",
+    "fit",
+    "information",
+    "item_curves",
+    "ladder",
+    "load_fit",
+    "predictive_checks",
+    "published_exact",
+    "published_updrs",
+    "rates",
+    "read",
+    "residual_checks",
+    "trajectories",
+]

@@ -1,26 +1,35 @@
 """Fitting and checking in one call each. The command and the server's jobs go through these too."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cache
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
 from pydantic import ValidationError
 from threadpoolctl import ThreadpoolController
 
-from modelcore.base import Progress, listing, refusal, settings_error
+from modelcore.base import Progress, listing, refusal, settings_error, silent
 from modelcore.compiled import in_threads, kernel_folder
 from modelcore.data.dataset import Dataset
 from modelcore.diagnostics.bands import Replicated, Tables
 from modelcore.diagnostics.residuals import ResidualChecks
 from modelcore.diagnostics.vpc import CheckSettings, PredictiveChecks
-from modelcore.families import FAMILIES, Family
+from modelcore.families import FAMILIES
+from modelcore.families.family import Family
 from modelcore.fits import Fit, Spec
 from modelcore.irt.model import IrtFit
 
-DEFAULT_MODEL = "irt-markov"
+_DIARY_GAP = 3.0  # days; answers further apart than this are taken for visits
+
+
+def suited_model(data: Dataset) -> str:
+    """The questionnaire's own model or, for any other, the one that suits how often it was answered."""
+    gaps = np.diff(data.days)[np.diff(data.subject) == 0]
+    is_diary = gaps.size and np.median(gaps) <= _DIARY_GAP
+    return data.instrument.model if data.instrument else "irt-markov" if is_diary else "longitudinal-irt"
 
 
 def family_of(model: Any) -> Family:
@@ -31,19 +40,18 @@ def family_of(model: Any) -> Family:
 
 def make_spec(settings: Mapping[str, Any]) -> Spec:
     try:
-        return family_of(settings.get("model", DEFAULT_MODEL)).spec(**settings)
+        return family_of(settings.get("model")).spec(**settings)
     except ValidationError as error:
         raise settings_error(error) from error
 
 
 def load_fit(text: str | bytes) -> Fit:
     """The inverse of `fit.model_dump_json()`."""
-    fields = json.loads(text)
-    return family_of(fields["spec"]["model"]).fit.model_validate(fields)
+    return family_of(json.loads(text)["spec"]["model"]).fit.model_validate_json(text)
 
 
-def kernels_are_compiled() -> bool:
-    return (kernel_folder() / "ready").exists()
+def kernels_are_compiled(models: Iterable[str] = FAMILIES) -> bool:
+    return all((kernel_folder() / model).exists() for model in models)
 
 
 @cache
@@ -52,7 +60,7 @@ def load_kernels(model: str) -> None:
     with one_blas_thread():
         FAMILIES[model].rehearsal()
     with suppress(OSError):  # numba found another folder for a read-only one
-        (kernel_folder() / "ready").touch()
+        (kernel_folder() / model).touch()
 
 
 @cache
@@ -75,18 +83,18 @@ def fit(
 ) -> Fit:
     """Fit a model by maximum likelihood. Keywords change the fields of `spec`, or of `start`'s, or the defaults."""
     base = spec or (start.spec if start else None)
-    spec = make_spec({**dict(base or {}), **settings})
+    spec = make_spec({"model": suited_model(data), **dict(base or {}), **settings})
     load_kernels(spec.model)
     with one_blas_thread():
-        return FAMILIES[spec.model].estimate(data, spec, start, progress or (lambda iteration, ofv: None))
+        return FAMILIES[spec.model].estimate(data, spec, start, progress or silent)
 
 
-def ladder(spec: Spec) -> list[Spec]:
+def ladder(spec: Spec, data: Dataset) -> list[Spec]:
     """The variants that the family's paper tried, each with the rest of `spec`."""
-    return [make_spec(dict(spec) | variant) for variant in FAMILIES[spec.model].ladder]
+    return [make_spec(dict(spec) | variant) for variant in FAMILIES[spec.model].ladder(spec, data)]
 
 
-def example(model: str = DEFAULT_MODEL, **options: Any) -> Dataset:
+def example(model: str = "irt-markov", **options: Any) -> Dataset:
     """A simulated study at the paper's size. Options such as `seed` and `subjects` change it."""
     return family_of(model).example(**options)
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 Array = NDArray[Any]
 Values = dict[str, Any]  # parameter name -> number, or an array of numbers to evaluate many at once
-Progress = Callable[[int, float], None]  # called with the iteration and its OFV; raise in it to stop
+Progress = Callable[[str, float | None], None]  # told what is going on and the share done; raise in it to stop
 
 DAYS_A_YEAR = 365.0
 
@@ -58,7 +58,9 @@ def settings_error(error: ValidationError) -> InputError:
     """Pydantic's complaints as problems that name the setting."""
     return InputError(
         *(
-            Problem(cause=f"Setting “{'.'.join(map(str, each['loc']))}”: {each['msg']}.", remedy="Correct it.")
+            Problem(cause=f"This model has no setting “{each['loc'][-1]}”.", remedy="Check its name, and the model.")
+            if each["type"] == "extra_forbidden"
+            else Problem(cause=f"Setting “{'.'.join(map(str, each['loc']))}”: {each['msg']}.", remedy="Correct it.")
             for each in error.errors()
         )
     )
@@ -77,3 +79,13 @@ def counted(number: int, noun: str) -> str:
 def run_starts(labels: Array) -> Array:
     """Where each run of equal labels starts, followed by the length."""
     return np.flatnonzero(np.r_[True, labels[1:] != labels[:-1], True])
+
+
+def silent(message: str, share: float | None) -> None:
+    """A Progress that tells nobody."""
+
+
+def member_rows(starts: Array, members: Array) -> tuple[Array, Array]:
+    """The rows of some runs, one run after the other, and how many each has."""
+    counts = starts[members + 1] - starts[members]
+    return np.arange(counts.sum()) + np.repeat(starts[members + 1] - counts.cumsum(), counts), counts

@@ -1,6 +1,7 @@
 """Fits side by side. Only fits of the same answers are ever ranked together."""
 
 from collections.abc import Mapping, Sequence
+from itertools import combinations
 from typing import Literal
 
 import numpy as np
@@ -9,7 +10,22 @@ from scipy.special import chdtrc
 
 from modelcore.fits import Fit
 
-COLUMNS = ["data", "parameters", "ofv", "delta_ofv", "aic", "bic", "rank", "health", "reference", "df", "p", "test"]
+JOINED = " + "
+COLUMNS = [
+    "data",
+    "parameters",
+    "ofv",
+    "delta_ofv",
+    "aic",
+    "bic",
+    "dic",
+    "rank",
+    "health",
+    "reference",
+    "df",
+    "p",
+    "test",
+]
 
 
 def nesting(small: Fit, large: Fit) -> Literal["regular", "boundary"] | None:
@@ -34,8 +50,10 @@ def compare(fits: Mapping[str, Fit] | Sequence[Fit], reference: str | None = Non
     """A row for each fit. `data` numbers the sets of fits that used the same answers; `rank` is by AIC within one.
 
     ΔOFV and the likelihood-ratio test are against the set's reference: the one named, else its base model.
+    Two domains fitted separately also get a row together, named by both, beside their joint fit.
     """
     named = dict(fits) if isinstance(fits, Mapping) else _by_title(fits)
+    named |= _pairs_of_parts(named)
     rows = {}
     for number, fingerprint in enumerate(dict.fromkeys(fit.study.fingerprint for fit in named.values()), 1):
         same = {name: fit for name, fit in named.items() if fit.study.fingerprint == fingerprint}
@@ -44,10 +62,38 @@ def compare(fits: Mapping[str, Fit] | Sequence[Fit], reference: str | None = Non
         for name in [*ranked, *(name for name in same if name not in ranked)]:
             fit = same[name]
             rank = ranked.index(name) + 1 if name in ranked else None
-            figures = [number, fit.free, fit.ofv, fit.ofv - same[base].ofv, fit.aic, fit.bic, rank, fit.health, base]
+            figures = [
+                number,
+                fit.free,
+                fit.ofv,
+                fit.ofv - same[base].ofv,
+                fit.aic,
+                fit.bic,
+                fit.sampling and fit.sampling.dic,
+                rank,
+                fit.health,
+                base,
+            ]
             rows[name] = figures + ([None, None, "reference"] if name == base else _test(fit, same[base]))
     table = pd.DataFrame.from_dict(rows, "index", columns=COLUMNS).rename_axis("fit")
-    return table.astype({"rank": "Int64", "df": "Int64", "p": float})
+    return table.astype({"rank": "Int64", "df": "Int64", "p": float, "dic": float})
+
+
+def _pairs_of_parts(fits: dict[str, Fit]) -> dict[str, Fit]:
+    """Separate fits of two domains as the one model that they amount to: the joint one without its link."""
+    joints, pairs = [fit.study for fit in fits.values() if len(fit.study.parts) == 2], {}
+    for (name, one), (other_name, other) in combinations(fits.items(), 2):
+        alike = one.spec.model_dump(exclude={"parts", "fixed"}) == other.spec.model_dump(exclude={"parts", "fixed"})
+        whole = next((study for study in joints if study.parts == one.study.parts | other.study.parts), None)
+        if alike and whole and len(one.study.parts) == len(other.study.parts) == 1:
+            dic = {"dic": one.sampling.dic + other.sampling.dic} if one.sampling and other.sampling else {}
+            together = {
+                "study": whole, "loglik": one.loglik + other.loglik, "free": one.free + other.free,
+                "parameters": one.parameters | other.parameters, "converged": one.converged and other.converged,
+                "checks": one.checks + other.checks, "sampling": one.sampling and one.sampling.model_copy(update=dic),
+            }  # fmt: skip
+            pairs[f"{name}{JOINED}{other_name}"] = one.model_copy(update=together)
+    return pairs
 
 
 def _fair(fit: Fit) -> bool:
@@ -62,13 +108,14 @@ def _by_title(fits: Sequence[Fit]) -> dict[str, Fit]:
 
 
 def _base(fits: dict[str, Fit]) -> str:
-    """The fit that the most others extend in a way that can be tested."""
+    """The fit that can be tested against the most others; of several, the smallest."""
 
     def merit(name: str) -> tuple[bool, int, int]:
+        fit = fits[name]
         return (
-            _fair(fits[name]),
-            sum(nesting(fits[name], other) == "regular" for other in fits.values()),
-            -fits[name].free,
+            _fair(fit),
+            sum("regular" in (nesting(fit, other), nesting(other, fit)) for other in fits.values()),
+            -fit.free,
         )
 
     return max(fits, key=merit)

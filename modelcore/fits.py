@@ -5,9 +5,10 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+from pydantic import ConfigDict, Field
 from scipy.special import ndtr, ndtri
 
-from modelcore.base import Array, Frozen, Values
+from modelcore.base import Array, Frozen, Values, refusal
 from modelcore.data.dataset import Dataset
 from modelcore.estimation.problem import Scale
 
@@ -46,8 +47,23 @@ class Study(Frozen):
     rows: int
     observations: int
     fingerprint: str
+    parts: dict[str, str] = {}  # the fingerprint of each named domain
     simulated: bool = False
     notes: tuple[str, ...] = ()
+
+
+class Sampling(Frozen):
+    """What MCMC adds to a fit."""
+
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    chains: int
+    draws: bytes = Field(repr=False)  # little-endian float32: chains × draws × parameters
+    r_hat: dict[str, float]
+    ess: dict[str, float]  # bulk
+    divergences: int
+    dic: float
+    effective_parameters: float
 
 
 class Fit(Frozen):
@@ -63,6 +79,7 @@ class Fit(Frozen):
     shrinkage: dict[str, float]
     iterations: int
     seconds: float
+    sampling: Sampling | None = None  # with it, estimates are posterior means; `loglik` is still the maximum
 
     @property
     def values(self) -> dict[str, float]:
@@ -114,49 +131,76 @@ class Fit(Frozen):
         """The value that leaving a parameter out of the model amounts to."""
         return 0.0
 
+    def draws(self, derived: bool = True) -> pd.DataFrame:
+        """The posterior draws by chain. Without `derived`, thresholds c stand in place of difficulties b."""
+        if self.sampling is None:
+            raise refusal("This fit has no draws.", "Fit it by MCMC.")
+        table = np.frombuffer(self.sampling.draws, "<f4").astype(float).reshape(-1, len(self.parameters))
+        values = dict(zip(self.parameters, table.T, strict=True))
+        counts = self.sampling.chains, len(table) // self.sampling.chains
+        index = pd.MultiIndex.from_product([range(1, count + 1) for count in counts], names=["chain", "draw"])
+        return pd.DataFrame(self.derived(values) if derived else values, index)
+
     def delta(self, function: Callable[[Values], Array], names: list[str] | None = None) -> tuple[Array, Array, Array]:
         """A function of the parameters (or just of `names`), its standard error and its sandwich one."""
         values = self.values
         value = np.asarray(function(values), float)
-        if self.covariance is None or self.sandwich is None:
-            return value, np.full_like(value, np.nan), np.full_like(value, np.nan)
+        unknown = np.full_like(value, np.nan)
+        if self.covariance is None:
+            return value, unknown, unknown
         order = list(values)
-        used = [order.index(name) for name in names or order]
-        used = [index for index in used if self.covariance[index][index] > 0]
+        used = [index for index in map(order.index, names or order) if self.covariance[index][index] > 0]
         gradient = np.zeros((*value.shape, len(used)))
         for column, index in enumerate(used):
-            name, step = order[index], 1e-4 * self.covariance[index][index] ** 0.5
-            above, below = (function(values | {name: values[name] + move}) for move in (step, -step))
-            gradient[..., column] = (np.asarray(above) - below) / (2 * step)
-        blocks = (
-            np.array([matrix[index] for index in used]).reshape(-1, len(order))[:, used]
-            for matrix in (self.covariance, self.sandwich)
-        )
-        model, sandwich = (np.sqrt(np.maximum(((gradient @ block) * gradient).sum(axis=-1), 0)) for block in blocks)
-        return value, model, sandwich
+            step = 1e-5 * self.covariance[index][index] ** 0.5
+            gradient[..., column] = (function(values | {order[index]: values[order[index]] + step}) - value) / step
+
+        def errors(matrix: list[list[float]]) -> Array:
+            block = np.array([matrix[index] for index in used]).reshape(-1, len(order))[:, used]
+            return np.sqrt(np.maximum(((gradient @ block) * gradient).sum(axis=-1), 0))
+
+        return value, errors(self.covariance), unknown if self.sandwich is None else errors(self.sandwich)
 
     def table(self, derived: bool = True) -> pd.DataFrame:
-        """Estimates on the natural scale, with standard errors, RSE in percent, and 95% intervals.
+        """Estimates on the natural scale, with standard errors, RSE in percent, 95% intervals and two-sided p.
 
         Without `derived`, the parameters as they were estimated: thresholds c in place of difficulties b.
         """
         report = self.derived if derived else dict
-        names, meanings = list(report(self.values)), self.meanings()
-        estimate, se, sandwich = self.delta(lambda values: np.array(list(report(values).values())))
-        known = [self.parameters.get(name, Parameter(estimate=0)) for name in names]
-        status = np.array([parameter.status for parameter in known], object)
-        status[(status == "estimated") & (se <= 1e-9 * np.abs(estimate))] = "fixed"
-        status[[name in self.spec.fixed for name in names]] = "fixed"
+        table = pd.DataFrame(index=pd.Index(list(report(self.values)), name="parameter"))
+        known = [self.parameters.get(name, Parameter(estimate=0)) for name in table.index]
         scale = np.array([parameter.scale for parameter in known])
-        se, sandwich = (np.where((status == "fixed") | (errors == 0), np.nan, errors) for errors in (se, sandwich))
-        lower, upper = interval(estimate, se, scale)
-        with np.errstate(divide="ignore"):
-            rse = np.where(status == "estimated", 100 * se / np.abs(estimate), np.nan)
-        columns = {"estimate": estimate, "se": se, "rse": rse, "lower": lower, "upper": upper, "sandwich_se": sandwich}
-        return pd.DataFrame(
-            columns | {"status": status, "meaning": [meanings.get(name, "") for name in names]},
-            pd.Index(names, name="parameter"),
+        if self.sampling:
+            draws = self.draws(derived)
+            estimate, se = draws.mean().to_numpy(), draws.std().to_numpy()
+            lower, upper = draws.quantile([0.025, 0.975]).to_numpy()
+            extra = {"r_hat": table.index.map(self.sampling.r_hat), "ess": table.index.map(self.sampling.ess)}
+        else:
+            estimate, se, sandwich = self.delta(lambda values: np.array(list(report(values).values())))
+            (lower, upper), extra = interval(estimate, se, scale), {"sandwich_se": sandwich}
+
+        status = np.array([parameter.status for parameter in known], object)
+        status[((status == "estimated") & (se <= 1e-7 * np.abs(estimate))) | table.index.isin(self.spec.fixed)] = (
+            "fixed"
         )
+        with np.errstate(all="ignore"):
+            rse = np.where(status == "estimated", 100 * se / np.abs(estimate), np.nan)
+        p = np.where(scale == "log", np.nan, p_value(estimate, se))
+        table = table.assign(se=se, rse=rse, lower=lower, upper=upper, p=p, **extra)
+        table.loc[(status == "fixed") | (se == 0)] = np.nan
+        table.insert(0, "estimate", estimate)
+        meanings = self.meanings()
+        return table.assign(status=status, meaning=[meanings.get(name, "") for name in table.index])
+
+
+def without_data(values: dict[str, float], subjects: int, notes: tuple[str, ...]) -> Values:
+    """The fields of a Fit that holds published values."""
+    unfitted = {"covariance": None, "sandwich": None, "loglik": 0, "free": 0, "iterations": 0, "seconds": 0}
+    return unfitted | {
+        "study": Study(subjects=subjects, rows=0, observations=0, fingerprint="", notes=notes),
+        "parameters": {name: Parameter(estimate=value, status="fixed") for name, value in values.items()},
+        "converged": True, "checks": (), "shrinkage": {},
+    }  # fmt: skip
 
 
 def interval(estimate: Array, se: Array, scale: Array | str = "linear") -> tuple[Array, Array]:

@@ -2,22 +2,20 @@
 
 from typing import Any
 
-import dash
 import dash_mantine_components as dmc
 from dash import Input, Output, callback
 
 import modelcore
 from components import view
-from components.parts import address, card, empty_state, health_badge, link_button, select
+from components.parts import address, card, empty_state, health_badge, link_button, register_page, select
+from components.tables import HEADERS
 from modelcore.base import counted
+from modelcore.comparison import JOINED
 from pages.common.selection import DATASET, dataset_page
 from workspace.records import DatasetRecord, FitRecord
 from workspace.server import current
 
-dash.register_page(
-    __name__, path="/compare", name="Compare fits", title="Compare fits · Symptrace", section="Model", order=11
-)
-_HEADINGS = ("Rank", "Fit", "Health", "Parameters", "OFV", "ΔOFV", "AIC", "BIC", "Likelihood-ratio test")
+register_page(__name__, "/compare", "Compare fits", "Model", 11)
 
 
 @dataset_page("Compare fits", "/compare")
@@ -28,7 +26,8 @@ def layout(record: DatasetRecord, _: dict[str, str]) -> list[Any]:
             empty_state("This dataset has no fits yet.", link_button("Fit a model", address("/fit", dataset=record.id)))
         ]
     reading = (
-        "Lower AIC is better. ΔOFV and the test are against the reference. Fits that used different rows or items "
+        "Lower AIC or DIC is better. ΔOFV and the test are against the reference. Fits that used different rows or "
+        "items "
         "stand in separate tables, since their figures cannot be compared."
     )
     reference = select("compare-reference", "Reference", fits, placeholder="The base model", w=380)
@@ -44,27 +43,36 @@ def _compare(reference: str | None, dataset: str) -> tuple[list[Any], dict[str, 
     names = {record.id: record.name for record in reversed(current().all(FitRecord, dataset=dataset))}
     fits = {fit: current().fit(fit) for fit in names}
     table, cards = modelcore.compare(fits, reference), []
+    names |= {pair: JOINED.join(names[fit] for fit in pair.split(JOINED)) for pair in table.index}
+    figures = ["ofv", "delta_ofv", "aic", "bic", *["dic"] * bool(table["dic"].notna().any())]
+    headings = ["Rank", "Fit", "Health", "Parameters", *(HEADERS[name] for name in figures), "Likelihood-ratio test"]
     for _, same in table.groupby("data"):
-        first = fits[same.index[0]]
-        sizes = [counted(first.study.subjects, "subject"), counted(first.study.observations, "answer")]
-        rows = [
-            _row(dataset, fit, names[fit], figures)
-            for fit, figures in same.astype(object).where(same.notna(), None).iterrows()
+        study = next(fits[fit].study for fit in same.index if fit in fits)
+        sizes = f"{counted(study.subjects, 'subject')} and {counted(study.observations, 'answer')}"
+        rows = []
+        for fit, own in same.astype(object).where(same.notna(), None).iterrows():
+            look = {"size": "sm", "fw": 600 if own["rank"] == 1 else 400}
+            link = address("/estimates", dataset=dataset, fit=fit)
+            name = dmc.Anchor(names[fit], href=link, **look) if fit in fits else dmc.Text(names[fit], **look)
+            numbers = ["" if own[column] is None else f"{own[column]:,.1f}".replace("-", "−") for column in figures]
+            cells = [dmc.TableTd(cell) for cell in (own["rank"] or "–", name, health_badge(own["health"]))]
+            cells += [dmc.TableTd(cell, className="number") for cell in (own["parameters"], *numbers)]
+            rows.append(dmc.TableTr([*cells, dmc.TableTd(_test(own))]))
+        head = [
+            dmc.TableTh(text, className="number" if 3 <= index < len(headings) - 1 else None)
+            for index, text in enumerate(headings)
         ]
-        head = dmc.TableThead(dmc.TableTr([dmc.TableTh(heading) for heading in _HEADINGS]))
-        body = dmc.Table([head, dmc.TableTbody(rows)], className="comparison", tabularNums=True, highlightOnHover=True)
-        cards.append(card(f"Fits of {' and '.join(sizes)}", dmc.TableScrollContainer(body, minWidth=820)))
-    return cards, view.content(table.reset_index().replace({"fit": names, "reference": names}))
-
-
-def _row(dataset: str, fit: str, name: str, figures: Any) -> dmc.TableTr:
-    test = figures["test"].capitalize()
-    if figures["p"] is not None:
-        p = "p < 0.001" if figures["p"] < 0.001 else f"p = {figures['p']:.3f}"
-        test = f"{p}, {figures['df']} df" + (" (approximate: at a boundary)" if "boundary" in test else "")
-    link = dmc.Anchor(
-        name, href=address("/estimates", dataset=dataset, fit=fit), size="sm", fw=600 if figures["rank"] == 1 else 400
+        body = dmc.Table(
+            [dmc.TableThead(dmc.TableTr(head)), dmc.TableTbody(rows)], className="comparison", tabularNums=True
+        )
+        cards.append(card(f"Fits of {sizes}", dmc.TableScrollContainer(body, minWidth=820)))
+    return cards, view.content(
+        table.reset_index().replace({"fit": names, "reference": names}).dropna(axis=1, how="all")
     )
-    numbers = [f"{figures[column]:,.1f}".replace("-", "−") for column in ("ofv", "delta_ofv", "aic", "bic")]
-    cells = [figures["rank"] or "–", link, health_badge(figures["health"]), figures["parameters"], *numbers, test]
-    return dmc.TableTr([dmc.TableTd(cell) for cell in cells])
+
+
+def _test(figures: Any) -> str:
+    if figures["p"] is None:
+        return figures["test"].capitalize()
+    p = "p < 0.001" if figures["p"] < 0.001 else f"p = {figures['p']:.3f}"
+    return f"{p}, {figures['df']} df" + (" (approximate: at a boundary)" if "boundary" in figures["test"] else "")

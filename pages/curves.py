@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import dash
 import numpy as np
 import pandas as pd
 from dash import Input, callback
@@ -10,13 +9,11 @@ from dash import Input, callback
 import modelcore
 from components import view
 from components.figures.items import curves_figure
-from components.parts import select, switch_between
+from components.parts import domain_switch, register_page, select, switch_between
 from modelcore.irt.curves import CurveKind
 from pages.common.selection import FIT, Selected, fit_page
 
-dash.register_page(
-    __name__, path="/curves", name="Item curves", title="Item curves · Symptrace", section="Results", order=22
-)
+register_page(__name__, "/curves", "Item curves", "Results", 22)
 
 
 @fit_page("Item curves", "/curves")
@@ -28,7 +25,16 @@ def layout(selected: Selected) -> list[Any]:
             "How answers depend on severity",
             "Steep curves belong to items that tell patients apart. Bands are 95% confidence intervals, and the grey "
             "span holds 95% of the patients at baseline.",
-            select("curves-item", "Item", items, next(iter(items)), placeholder="All items", searchable=True, w=300),
+            select(
+                "curves-item",
+                "Item",
+                items,
+                next(iter(items)) if len(selected.fit.severities) == 1 else None,
+                placeholder="All items",
+                searchable=True,
+                w=300,
+            ),
+            domain_switch("curves-domain", selected.fit.severities),
             switch_between(
                 "curves-kind", {"category": "Each score", "cumulative": "A score or more", "expected": "Expected score"}
             ),
@@ -36,10 +42,16 @@ def layout(selected: Selected) -> list[Any]:
     ]
 
 
-@callback(view.output("curves"), Input("curves-item", "value"), Input("curves-kind", "value"), FIT)
-def _curves(name: str | None, kind: CurveKind, fit: str) -> dict[str, Any]:
+@callback(
+    view.output("curves"),
+    Input("curves-item", "value"),
+    Input("curves-domain", "value"),
+    Input("curves-kind", "value"),
+    FIT,
+)
+def _curves(name: str | None, domain: str, kind: CurveKind, fit: str) -> dict[str, Any]:
     selected = Selected.of(fit)
-    items = [item for item in selected.fit.items if name in (None, item.name)]
+    items = [item for item in selected.fit.items if item.name == name or (not name and item.domain == (domain or ""))]
     table = pd.concat([modelcore.item_curves(selected.fit, item.name, kind, 81 if name else 41) for item in items])
     low, high = selected.fit.severities[items[0].domain].at_percentile(selected.fit.values, np.array([2.5, 97.5]))
     return view.content(table, curves_figure(table, kind, selected.score_colours, (low, high)))

@@ -2,73 +2,82 @@
 
 from typing import Any
 
-import dash
 import dash_mantine_components as dmc
+import pandas as pd
 from dash import Input, callback, no_update
 
 import modelcore
 from components import view
 from components.figures.effects import trajectory_figure
-from components.parts import address, empty_state, link_button, select, switch_between
-from modelcore.irt.effects import group_columns, observed_means
+from components.parts import address, empty_state, link_button, register_page, select, switch_between
+from modelcore.data.mapping import DAYS_IN
+from modelcore.irt.effects import observed_course
+from modelcore.irt.population import group_columns
 from pages.common.selection import FIT, Selected, fit_page
+from workspace.server import current
 
-dash.register_page(
-    __name__,
-    path="/effects",
-    name="Course and effects",
-    title="Course and effects · Symptrace",
-    section="Results",
-    order=21,
-)
+register_page(__name__, "/effects", "Course and effects", "Results", 21)
 _SCALES = {"points": "Total score (raw points)", "severity": "Severity θ"}
 
 
 @fit_page("Course and effects", "/effects")
 def layout(selected: Selected) -> list[Any]:
     record, fit = selected
-    groups = group_columns(fit)
-    course = view.view(
-        "course",
-        "Mean course over time",
-        "Dashed lines are the model's means with 95% confidence bands, were everyone in that group and nobody "
-        "dropped out. Solid lines are the observed means.",
-        switch_between("course-scale", _SCALES),
-        select(
-            "course-by",
-            "By",
-            groups,
-            groups[0] if groups else None,
-            placeholder="Everyone together",
-            disabled=not groups,
-        ),
-    )
+    groups, cards = group_columns(fit), []
+    by = select("course-by", "By", groups, selected.group_column, placeholder="Everyone together", disabled=not groups)
+    if fit.last_day > fit.first_day:
+        reading = (
+            "Dashed lines are the model's means with 95% bands, were everyone in that group and nobody dropped out. "
+            "Solid lines are the observed totals, smoothed."
+        )
+        cards.append(view.view("course", "Mean course over time", reading, switch_between("course-scale", _SCALES), by))
+        reading = (
+            "The mean change a year, over the first year or the study if it is shorter, and how groups and domains "
+            "differ in it."
+        )
+        cards.append(view.view("rates", "Rates of progression", reading))
     if not fit.variables:
         extend = link_button(
             "Add some", address("/fit", dataset=record.dataset, fit=record.id, start=record.id), variant="light"
         )
-        return [course, empty_state("This fit has no covariates and no treatment arm.", extend)]
-    day = dmc.NumberInput(id="effects-day", label="On day", value=round(fit.last_day), min=0, debounce=300, w=140)
+        return [*cards, empty_state("This fit has no covariates and no treatment arm.", extend)]
+    first = round(fit.last_day) if fit.time_unit == "days" else min(1, round(fit.last_day / DAYS_IN["years"], 2))
+    when = dmc.NumberInput(
+        id="effects-time", label=f"After how many {fit.time_unit}", value=first, min=0, debounce=300, w=200
+    )
     reading = (
         "Differences in mean severity and in the expected raw total, averaged over the study's subjects. Negative "
-        "means fewer symptoms."
+        "means a lower score."
     )
-    return [course, view.view("effects", "Effects", reading, day)]
+    return [*cards, view.view("effects", "Effects", reading, when)]
+
+
+def _contrasts(table: pd.DataFrame, note: str = "") -> dict[str, Any]:
+    return view.content(table.replace({"scale": {"points": "Points", "severity": "θ"}}), note=note)
 
 
 @callback(view.output("course"), Input("course-scale", "value"), Input("course-by", "value"), FIT)
 def _course(scale: str, by: str | None, fit: str) -> dict[str, Any]:
     selected = Selected.of(fit)
-    table = modelcore.trajectories(selected.fit, by).query("scale == @scale")
-    observed = observed_means(selected.fit, selected.data, by) if scale == "points" else None
-    return view.content(table.drop(columns="domain"), trajectory_figure(table, observed, _SCALES[scale]))
+    table = current().remembered(selected.record, modelcore.trajectories, by).query("scale == @scale")
+    observed = observed_course(selected.fit, selected.data, by) if scale == "points" else None
+    if by and table["group"].str.isdigit().all():  # a bare 0 or 1 says nothing in a legend
+        table, observed = (
+            own if own is None else own.assign(group=f"{by} " + own["group"]) for own in (table, observed)
+        )
+    return view.content(table, trajectory_figure(table, observed, selected.fit.time_unit, _SCALES[scale]))
 
 
-@callback(view.output("effects"), Input("effects-day", "value"), FIT)
-def _effects(day: float | str, fit: str) -> Any:
-    if isinstance(day, str) or day is None:
+@callback(view.output("rates"), Input("course-by", "value"), FIT)
+def _rates(by: str | None, fit: str) -> dict[str, Any]:
+    return _contrasts(current().remembered(Selected.of(fit).record, modelcore.rates, by))
+
+
+@callback(view.output("effects"), Input("effects-time", "value"), FIT)
+def _effects(time: float | str | None, fit: str) -> Any:
+    if isinstance(time, str) or time is None:
         return no_update
     model = Selected.of(fit).fit
-    table = modelcore.effects(model, day).sort_values("effect", kind="stable").replace({"scale": _SCALES})
-    note = f"Day {day:g} is beyond the data, which end on day {model.last_day:.0f}." if day > model.last_day + 1 else ""
-    return view.content(table.drop(columns=["domain", "day"]), note=note)
+    day = time * DAYS_IN[model.time_unit]
+    note = "That is beyond the last answer in the data." if day > model.last_day + 1 else ""
+    return _contrasts(modelcore.effects(model, day).sort_values(["domain", "effect"], kind="stable"), note)

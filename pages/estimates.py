@@ -2,18 +2,14 @@
 
 from typing import Any
 
-import dash
-import pandas as pd
 from dash import Input, callback
 
 from components import view
-from components.parts import card, figures_row, health_list, notes, switch_between
+from components.parts import card, figures_row, health_list, notes, register_page, switch_between
 from modelcore.irt.model import IrtFit
 from pages.common.selection import FIT, Selected, fit_page
 
-dash.register_page(
-    __name__, path="/estimates", name="Estimates", title="Estimates · Symptrace", section="Results", order=20
-)
+register_page(__name__, "/estimates", "Estimates", "Results", 20)
 
 
 def _parameters(fit: IrtFit, of_items: bool, derived: bool = True) -> dict[str, Any]:
@@ -22,29 +18,29 @@ def _parameters(fit: IrtFit, of_items: bool, derived: bool = True) -> dict[str, 
     table = table[table.index.isin(own) == of_items]
     status = table.pop("status")
     table["meaning"] = status.map({"fixed": "Fixed. ", "boundary": "At its boundary. "}).fillna("") + table["meaning"]
-    return view.content(pd.DataFrame(table).reset_index())
+    table = table.rename(columns={"estimate": "mean", "se": "sd"} if fit.sampling else {})
+    return view.content(table.drop(columns=["p"] * of_items).reset_index())
 
 
 @fit_page("Estimates", "/estimates")
 def layout(selected: Selected) -> list[Any]:
     fit = selected.fit
-    figures = {
-        "OFV": f"{fit.ofv:,.1f}",
-        "AIC": f"{fit.aic:,.1f}",
-        "BIC": f"{fit.bic:,.1f}",
-        "Parameters": f"{fit.free}",
-        "Subjects": f"{fit.study.subjects:,}",
-        "Answers": f"{fit.study.observations:,}",
-        "Fitted in": f"{fit.seconds:.1f} s",
-    }
+    figures = {"OFV": f"{fit.ofv:,.1f}", "AIC": f"{fit.aic:,.1f}", "BIC": f"{fit.bic:,.1f}"}
+    figures |= {"DIC": f"{fit.sampling.dic:,.1f}"} if fit.sampling else {}
+    figures |= {"Parameters": f"{fit.free}", "Subjects": f"{fit.study.subjects:,}"}
+    figures |= {"Answers": f"{fit.study.observations:,}", "Fitted in": f"{fit.seconds:.1f} s"}
+    errors = "Sandwich errors do not assume that the model is right."
+    if fit.sampling:
+        errors = (
+            "These are posterior means, SDs and credible intervals; OFV, AIC and BIC are at the maximum likelihood."
+        )
     scale = switch_between("item-scale", {"b": "Difficulties b", "c": "Thresholds c = a × b"})
     return [
         card(None, figures_row(figures), notes(fit.study.notes)),
         view.view(
             "population",
             "The population",
-            "Severity θ is on the items' scale, where a unit is one SD between subjects at baseline. Sandwich errors "
-            "do not assume that the model is right.",
+            f"A unit of severity θ is one SD between subjects at baseline, unless the items are borrowed. {errors}",
             first=_parameters(fit, of_items=False),
         ),
         card("Health of the fit", health_list(fit.checks)),

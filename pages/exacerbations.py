@@ -2,14 +2,13 @@
 
 from typing import Any
 
-import dash
 import dash_mantine_components as dmc
 import pandas as pd
 from dash import ALL, Input, callback, no_update
 
 from components import view
 from components.figures.bands import PERCENT, band_figure, bands_under_one_line
-from components.parts import address, folded, select
+from components.parts import address, folded, register_page, select
 from modelcore.diagnostics.binning import EVERYONE
 from modelcore.diagnostics.exacerbations import EventRule
 from modelcore.irt.totals import LOGIT_SCALE
@@ -19,9 +18,7 @@ from pages.common.watch import Watch
 from workspace.records import FitRecord, Job
 from workspace.server import current
 
-dash.register_page(
-    __name__, path="/exacerbations", name="Exacerbations", title="Exacerbations · Symptrace", section="Checks", order=32
-)
+register_page(__name__, "/exacerbations", "Exacerbations", "Checks", 32, models=["irt-markov"])
 watch = Watch("events")
 _RULE = {"large_rise": "A rise of", "large_days": "for days", "small_rise": "or a rise of", "small_days": "for days"}
 
@@ -32,7 +29,7 @@ def layout(selected: Selected) -> list[Any]:
     specs = {
         each: current().fit(each.id).spec
         for each in current().all(FitRecord, dataset=record.dataset)
-        if each.id != record.id
+        if each.id != record.id and current().fit(each.id).spec.model == fit.spec.model
     }
     # The paper's contrast is with and without Markov elements.
     markov = dict(fit.spec).get("met") != "none"

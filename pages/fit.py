@@ -1,21 +1,29 @@
 """Choose a model for a dataset, and fit it."""
 
-from typing import Any, cast
+from typing import Any
 
-import dash
 import dash_mantine_components as dmc
 import pandas as pd
 from dash import ALL, Input, Output, State, callback, ctx, dcc, html, no_update, set_props
 
-from components import diary_form
-from components.diary_form import FIELDS, FIXED_VALUES, INHERITED, PUBLISHED, REFERENCES, field
-from components.parts import address, card, health_badge, link_button, notes, problem_alert
+from components.forms import FORMS, fields, irt
+from components.forms.fields import FIELDS, FIXED_VALUES, REFERENCES, field
+from components.parts import (
+    address,
+    card,
+    health_badge,
+    link_button,
+    notes,
+    problem_alert,
+    register_page,
+    switch_between,
+)
 from modelcore import InputError, ladder
-from modelcore.api import make_spec
+from modelcore.api import make_spec, suited_model
 from modelcore.base import Problem, counted
 from modelcore.families import FAMILIES
-from modelcore.families.irt_markov.model import DiarySpec
 from modelcore.fits import Spec
+from modelcore.instruments import instruments
 from modelcore.variables import as_groups
 from pages.common.selection import DATASET, Selected, dataset_page
 from pages.common.shell import go_to
@@ -23,11 +31,9 @@ from pages.common.watch import Watch, finished
 from workspace.records import DatasetRecord, FitRecord, Job
 from workspace.server import UPLOAD_ROUTE, current
 
-dash.register_page(
-    __name__, path="/fit", name="Fit a model", title="Fit a model · Symptrace", section="Model", order=10
-)
+register_page(__name__, "/fit", "Fit a model", "Model", 10)
 watch = Watch("fitting")
-_START = State("fit-start", "data")
+_FORM = State("fit-form", "data")  # its model, and the fit that it starts from
 
 
 @dataset_page("Fit a model", "/fit")
@@ -35,23 +41,21 @@ def layout(record: DatasetRecord, query: dict[str, str]) -> list[Any]:
     workspace = current()
     data, fits = workspace.dataset(record.id), workspace.all(FitRecord, dataset=record.id)
     start = next((fit for fit in fits if fit.id == query.get("start")), None)
+    earlier = workspace.fit(start.id).spec if start else None
+    model = earlier.model if earlier else query["model"] if query.get("model") in FORMS else suited_model(data)
     datasets = {each.id: each.name for each in workspace.all(DatasetRecord)}
     saved = {fit.id: f"{datasets[fit.dataset]}: {fit.name}" for fit in workspace.all(FitRecord)}
     buttons = [
         dmc.Button("Fit", id={"run": "one"}, miw=110),
-        dmc.Button("Fit the paper's six variants", id={"run": "ladder"}, variant="light"),
+        dmc.Button(FORMS[model].LADDER, id={"run": "ladder"}, variant="light"),
         dmc.Text(id="fit-size", size="sm", c="dimmed"),
     ]
-    model = card(
-        "IRT-Markov model",
-        dmc.Text(
-            f"Starting from the settings and estimates of “{start.name}”."
-            if start
-            else "The defaults are the final model of Germovsek et al. (2019). No starting values are needed.",
-            size="sm",
-            c="dimmed",
-        ),
-        *diary_form.form(data, _earlier_spec(start.id if start else None), saved),
+    origin = f"Starting from the settings and estimates of “{start.name}”." if start else FORMS[model].DEFAULTS
+    form = card(
+        None,
+        dmc.Group(switch_between("fit-model", {name: FAMILIES[name].title for name in FORMS}, model)),
+        dmc.Text(origin, size="sm", c="dimmed"),
+        *FORMS[model].controls(data, earlier, saved),
         html.Div(id="fit-preview"),
         dmc.Group(buttons),
     )
@@ -70,22 +74,18 @@ def layout(record: DatasetRecord, query: dict[str, str]) -> list[Any]:
             "xs",
         ),
     ]
+    unusable = [f"{name} cannot be a covariate. {why}" for name, why in data.about.unusable.items()]
     return [
-        watch.layout([job for job in reversed(workspace.all(Job, kind="fit", dataset=record.id)) if job.active]),
-        model,
+        watch.layout(_under_way(record.id)),
+        form,
         card("Fits of this dataset", dmc.Stack([_fit_row(fit) for fit in fits], gap=6)) if fits else None,
-        card(
-            "The data",
-            notes(
-                [
-                    *data.about.notes,
-                    *(f"{name} cannot be a covariate. {why}" for name, why in data.about.unusable.items()),
-                ]
-            ),
-            dmc.Group(source),
-        ),
-        dcc.Store(id="fit-start", data=start.id if start else None),
+        card("The data", notes([*data.about.notes, *unusable]), dmc.Group(source)),
+        dcc.Store(id="fit-form", data={"model": model, "start": start.id if start else None}),
     ]
+
+
+def _under_way(dataset: str) -> list[Job]:
+    return [job for job in reversed(current().all(Job, kind="fit", dataset=dataset)) if job.active]
 
 
 def _fit_row(record: FitRecord) -> dmc.Group:
@@ -108,50 +108,60 @@ def _fit_row(record: FitRecord) -> dmc.Group:
     )
 
 
-def _earlier_spec(start: str | None) -> DiarySpec:
-    return cast(DiarySpec, current().fit(start).spec) if start else DiarySpec()
-
-
 def _by_name(controls: list[dict[str, Any]]) -> dict[str, Any]:
-    return {next(iter(each["id"].values())): each["value"] for each in controls if "value" in each}
-
-
-def _spec(controls: list[list[dict[str, Any]]], start: str | None) -> Spec:
-    """From the values of the form's fields, its switches, the fixed values and the reference groups."""
-    fields, switches, fixed, references = map(_by_name, controls)
-    values = (
-        dict.fromkeys(("arm", "items_from"))
-        | switches
-        | {name: value for name, value in fields.items() if value is not None}
-    )
-    source = values["items_from"]
-    if source == INHERITED:
-        source = _earlier_spec(start).items_from
-    elif source not in (None, PUBLISHED):
-        record, fit = Selected.of(source)
-        source = fit.item_bank(f"The fit “{record.name}”")
-    if blank := [name for name in values["fixed"] if fixed.get(name) in (None, "")]:
-        raise InputError(
-            *(Problem(cause=f"{name} has no value yet.", remedy="Type the value to fix it at.") for name in blank)
-        )
-    return make_spec(diary_form.settings(values, fixed, references, source))
+    return {next(iter(each["id"].values())): each["value"] for each in controls if each.get("value") is not None}
 
 
 def _controls(kind: type[Input] | type[State]) -> list[Any]:
     return [kind(FIELDS, "value"), kind(FIELDS, "checked"), kind(FIXED_VALUES, "value"), kind(REFERENCES, "value")]
 
 
-@callback(Output("fit-size", "children"), Output("fit-preview", "children"), *_controls(Input), DATASET, _START)
+def _spec(controls: list[list[dict[str, Any]]], dataset: str, form: dict[str, Any]) -> Spec:
+    """From the values of `_controls`."""
+    chosen, switches, fixed, references = map(_by_name, controls)
+    values = switches | chosen
+    if values.get("items_from") == irt.INHERITED:
+        values["items_from"] = Selected.of(form["start"]).fit.spec.items_from
+    elif values.get("items_from") not in (None, *instruments()):
+        record, fit = Selected.of(values["items_from"])
+        values["items_from"] = fit.item_bank(f"The fit “{record.name}”")
+    if blank := [name for name in values["fixed"] if fixed.get(name, "") == ""]:
+        raise InputError(
+            *(Problem(cause=f"{name} has no value yet.", remedy="Type the value to fix it at.") for name in blank)
+        )
+    shared = {
+        "model": form["model"],
+        "covariates": values["covariates"],
+        "fixed": {name: fixed[name] for name in values["fixed"]},
+        "references": {
+            name: level for name, level in references.items() if name in (*values["covariates"], values.get("arm"))
+        },
+    }
+    return make_spec(shared | FORMS[form["model"]].settings(values, current().dataset(dataset)))
+
+
+@callback(Input("fit-model", "value"), DATASET, prevent_initial_call=True)
+def _switch_model(model: str, dataset: str) -> None:
+    go_to("/fit", dataset=dataset, model=model)
+
+
+@callback(Output("fit-size", "children"), Output("fit-preview", "children"), *_controls(Input), DATASET, _FORM)
 def _preview(*arguments: Any) -> tuple[str, Any]:
     """Says before the fit which rows it would use, or why it cannot run."""
-    *_, dataset, start = arguments
+    *_, dataset, form = arguments
     try:
-        spec = _spec(ctx.inputs_list, start)
+        spec = _spec(ctx.inputs_list, dataset, form)
         study, names = FAMILIES[spec.model].preview(current().dataset(dataset), spec)
     except InputError as error:
         return "", problem_alert("This model cannot be fitted", error.problems)
     set_props(field("fixed"), {"data": names})
     return f"Uses {counted(study.subjects, 'subject')} and {counted(study.observations, 'answer')}.", notes(study.notes)
+
+
+@callback(Output({"when": ALL, "is": ALL}, "display"), Input(FIELDS, "value"))
+def _show_what_applies(_: list[Any]) -> list[str]:
+    values = _by_name(ctx.inputs_list[0])
+    return ["flex" if values.get(each["id"]["when"]) == each["id"]["is"] else "none" for each in ctx.outputs_list]
 
 
 @callback(
@@ -162,56 +172,55 @@ def _preview(*arguments: Any) -> tuple[str, Any]:
     Input(field("arm"), "value"),
     State(REFERENCES, "value"),
     DATASET,
-    _START,
+    _FORM,
 )
 def _offer_references(
-    covariates: list[str], arm: str | None, _: list[str], dataset: str, start: str | None
+    covariates: list[str], arm: str | None, _: list[str], dataset: str, form: dict[str, Any]
 ) -> tuple[Any, ...]:
     table = current().dataset(dataset).covariates
     grouped = [name for name in covariates if isinstance(table[name].dtype, pd.CategoricalDtype)] + (
         [arm] if arm else []
     )
     levels = {name: as_groups(table[name]).cat.categories for name in grouped}
-    chosen = (
-        {name: own[0] for name, own in levels.items()} | _earlier_spec(start).references | _by_name(ctx.states_list[0])
-    )
-    return diary_form.reference_selects(levels, chosen), "grid" if levels else "none", "grid" if arm else "none"
+    earlier = current().fit(form["start"]).spec.references if form["start"] else {}
+    chosen = {name: own[0] for name, own in levels.items()} | earlier | _by_name(ctx.states_list[0])
+    return fields.reference_selects(levels, chosen), "grid" if levels else "none", "grid" if arm else "none"
 
 
 @callback(
     Output("fixed-values", "children"),
     Input(field("fixed"), "value"),
     State(FIXED_VALUES, "value"),
-    _START,
+    _FORM,
     prevent_initial_call=True,
 )
-def _offer_fixed_values(names: list[str], _: list[float], start: str | None) -> list[Any]:
-    earlier = current().fit(start) if start else None
+def _offer_fixed_values(names: list[str], _: list[float], form: dict[str, Any]) -> list[Any]:
+    earlier = current().fit(form["start"]) if form["start"] else None
     known = (earlier.values | earlier.derived(earlier.values) if earlier else {}) | _by_name(ctx.states_list[0])
-    return diary_form.fixed_inputs({name: known.get(name, "") for name in names})
+    return fields.fixed_inputs({name: known.get(name, "") for name in names})
 
 
 @callback(Output(field("items"), "value"), Input({"subset": ALL}, "n_clicks"), DATASET, prevent_initial_call=True)
 def _choose_subset(clicks: list[int], dataset: str) -> Any:
-    return diary_form.subsets(current().dataset(dataset))[ctx.triggered_id["subset"]] if any(clicks) else no_update
+    return irt.subsets(current().dataset(dataset))[ctx.triggered_id["subset"]] if any(clicks) else no_update
 
 
-@callback(watch.jobs, Input({"run": ALL}, "n_clicks"), *_controls(State), DATASET, _START, prevent_initial_call=True)
+@callback(watch.jobs, Input({"run": ALL}, "n_clicks"), *_controls(State), DATASET, _FORM, prevent_initial_call=True)
 def _submit(clicks: list[int], *arguments: Any) -> Any:
     if not any(clicks):
         return no_update
-    *_, dataset, start = arguments
-    workspace, spec = current(), _spec(ctx.states_list[:4], start)
-    record = workspace.get(DatasetRecord, dataset)
-    under_way = [job for job in reversed(workspace.all(Job, kind="fit", dataset=dataset)) if job.active]
-    specs = [spec]
+    *_, dataset, form = arguments
+    workspace, jobs, specs = current(), _under_way(dataset), [_spec(ctx.states_list[:4], dataset, form)]
+    done = [make_spec(job.arguments["spec"]) for job in jobs]
     if ctx.triggered_id["run"] == "ladder":
-        fitted = [workspace.fit(fit.id).spec for fit in workspace.all(FitRecord, dataset=dataset)]
-        specs = [variant for variant in ladder(spec) if variant not in fitted]
-    specs = [each for each in specs if each not in [make_spec(job.arguments["spec"]) for job in under_way]]
-    jobs = under_way + [
-        workspace.submit("fit", each.title, record, spec=each.model_dump(mode="json"), start=start) for each in specs
-    ]
+        specs = ladder(specs[0], workspace.dataset(dataset))
+        done += [workspace.fit(fit.id).spec for fit in workspace.all(FitRecord, dataset=dataset)]
+    record = workspace.get(DatasetRecord, dataset)
+    for spec in specs:
+        if spec not in done:
+            jobs.append(
+                workspace.submit("fit", spec.title, record, spec=spec.model_dump(mode="json"), start=form["start"])
+            )
     if not jobs:
         go_to("/compare", dataset=dataset)
     return [job.id for job in jobs]
@@ -220,5 +229,6 @@ def _submit(clicks: list[int], *arguments: Any) -> Any:
 @callback(watch.news, prevent_initial_call=True)
 def _on_to_the_results(news: list[Any]) -> None:
     if jobs := finished(news):
-        best = min(jobs, key=lambda job: current().fit(str(job.result)).aic)
-        go_to("/estimates" if len(jobs) == 1 else "/compare", dataset=best.dataset, fit=best.result)
+        fits = {str(job.result): current().fit(str(job.result)) for job in jobs}
+        best = min(fits, key=lambda fit: (-fits[fit].study.observations, fits[fit].aic))
+        go_to("/estimates" if len(jobs) == 1 else "/compare", dataset=jobs[0].dataset, fit=best)

@@ -2,19 +2,29 @@
 
 from typing import Any
 
-import dash
 import dash_mantine_components as dmc
 from dash import ALL, Input, callback, ctx, html
 
-from components.parts import address, card, icon, page
+from components.parts import address, card, icon, page, register_page
 from modelcore.data.table import MAX_BYTES, TOO_LARGE
 from pages.common.shell import go_to
 from pages.common.watch import Watch, finished
 from workspace.records import DatasetRecord, Job
 from workspace.server import UPLOAD_ROUTE, current
 
-dash.register_page(__name__, path="/", name="Home", title="Symptrace", section="Data", order=0)
+register_page(__name__, "/", "Home", "Data", 0)
 watch = Watch("example")
+_EXAMPLES = {
+    "study": (
+        "Open the example study",
+        "A year of EXACT diaries from 127 COPD patients, after Germovsek et al. (2019).",
+    ),
+    "trial": ("Open the example trial", "Twelve weeks of EXACT in two arms, with a benefit that builds up."),
+    "parkinson": (
+        "Open the Parkinson study",
+        "MDS-UPDRS visits of 3,573 patients, after Zou et al. (2022), with illustrative items.",
+    ),
+}
 
 
 def layout(**_: str) -> dmc.Stack:
@@ -33,31 +43,21 @@ def layout(**_: str) -> dmc.Stack:
         className="drop-zone",
         **for_the_script,
     )
-    upload = card(
-        "Your diary",
-        dmc.Text(
-            "A row for each subject and day, and a column for each item. EXACT is recognised, and any other ordinal "
-            "diary works too.",
-            size="sm",
-        ),
-        zone,
-        dmc.Text(id="upload-status", size="sm"),
+    layouts = (
+        "A row for each subject and time, and a column for each item. EXACT and MDS-UPDRS are recognised, and any "
+        "other ordinal diary or questionnaire works too."
     )
+    upload = card("Your data", dmc.Text(layouts, size="sm"), zone, dmc.Text(id="upload-status", size="sm"))
+    offers = [
+        dmc.Stack(
+            [dmc.Text(about, size="sm"), dmc.Group(dmc.Button(label, id={"example": name}, variant="light"))], gap=6
+        )
+        for name, (label, about) in _EXAMPLES.items()
+    ]
     examples = card(
-        "Or try an example",
-        dmc.Text(
-            "A year of EXACT diaries from 127 patients, simulated from the values that Germovsek et al. published in "
-            "2019. Its file doubles as a template for yours.",
-            size="sm",
-        ),
-        dmc.Group(dmc.Button("Open the example study", id={"example": "study"})),
-        dmc.Text(
-            "Or a simulated 12-week trial of 200 patients in two arms, in which the drug's benefit builds up "
-            "gradually.",
-            size="sm",
-            mt="xs",
-        ),
-        dmc.Group(dmc.Button("Open the example trial", id={"example": "trial"}, variant="light")),
+        "Or try a simulated example",
+        dmc.Text("Each doubles as a template for your own file.", size="sm", c="dimmed"),
+        *offers,
     )
     recent = [
         dmc.Text(
@@ -68,7 +68,7 @@ def layout(**_: str) -> dmc.Stack:
         for record in current().all(DatasetRecord)[:5]
     ]
     return page(
-        "From daily symptom diaries to a fitted model, in seconds",
+        "From symptom scores to a fitted model, in seconds",
         "See which questions tell patients apart, how severity changes, and whether the model reproduces your data.",
         watch.layout([job for job in current().all(Job, kind="example") if job.active]),
         dmc.SimpleGrid([upload, examples], cols={"base": 1, "sm": 2}),

@@ -2,14 +2,13 @@
 
 from typing import Any
 
-import dash
 import dash_mantine_components as dmc
 from dash import ALL, Input, Output, State, callback, ctx, dcc, html, no_update, set_props
 
-from components.parts import card, empty_state, folded, link_button, notes, page, problem_alert, select
+from components.parts import card, empty_state, folded, link_button, notes, page, problem_alert, register_page, select
 from components.tables import grid, grid_content
 from modelcore.base import listing
-from modelcore.data.mapping import OTHER_INSTRUMENT, TIME_UNITS, Mapping
+from modelcore.data.mapping import OTHER_INSTRUMENT, TIME_UNITS, Mapping, numbered_series
 from modelcore.data.times import BASELINES
 from modelcore.instruments import instruments
 from pages.common.shell import go_to
@@ -17,7 +16,7 @@ from pages.common.watch import Watch, finished
 from workspace.records import DatasetRecord, Upload
 from workspace.server import current
 
-dash.register_page(__name__, path="/import", name="Import", title="Import · Symptrace", order=1)
+register_page(__name__, "/import", "Import", None, 1)
 reading, importing = Watch("reading", interval=100), Watch("importing", interval=100)
 _REPEATS = {"first": "Keep the first row", "last": "Keep the last row", "drop": "Keep neither"}
 _RANGES = {
@@ -49,7 +48,7 @@ def layout(upload: str = "", dataset: str = "", **_: str) -> dmc.Stack:
         if workspace.all(DatasetRecord, id=dataset, upload=upload)
         else Mapping()
     )
-    questionnaires = {name: name for name in instruments()} | {OTHER_INSTRUMENT: "Another ordinal diary"}
+    questionnaires = {name: name for name in instruments()} | {OTHER_INSTRUMENT: "Another questionnaire"}
     main = [
         select(_id("subject"), "Subject", [], searchable=True),
         select(_id("time"), "Time", [], searchable=True),
@@ -62,9 +61,7 @@ def layout(upload: str = "", dataset: str = "", **_: str) -> dmc.Stack:
         select(_id("baseline"), "Day 0 is", BASELINES, placeholder="Automatic"),
         select(_id("day_first"), "01/02/2024 is", {True: "1 February", False: "January 2"}, placeholder="Automatic"),
         select(_id("decimal"), "Decimal mark", {".": "Point", ",": "Comma"}, placeholder="Automatic"),
-        select(
-            _id("score_range"), "Scores of another diary run from", _RANGES, placeholder="Automatic", searchable=True
-        ),
+        select(_id("score_range"), "Its scores run from", _RANGES, placeholder="Automatic", searchable=True),
         select(_id("score_shift"), "Shift every score by", {0: "Nothing", -1: "−1", 1: "+1"}),
     ]
     columns = {"base": 2, "sm": 3}
@@ -73,6 +70,7 @@ def layout(upload: str = "", dataset: str = "", **_: str) -> dmc.Stack:
         None,
         dmc.SimpleGrid(main, cols=columns),
         dmc.MultiSelect(id=_id("items"), label="Items", data=[], value=[], searchable=True, clearable=True),
+        dmc.Group(id="import-series", gap=4),
         rest,
         html.Div(id="import-verdict"),
         dmc.Group(
@@ -154,6 +152,12 @@ def _show(news: list[Any], given: dict[str, Any], before: dict[str, Any]) -> Any
             {"data": list(preview.columns)} if name in ("subject", "time", "items") and preview is not None else {}
         )
         set_props(_id(name), props | columns)
+    spare = [] if preview is None else numbered_series([name for name in preview if name not in shown["items"]])
+    shortcuts = [
+        dmc.Button(f"Add {own[0]} to {own[-1]}", id={"series": index}, variant="subtle", size="compact-xs")
+        for index, own in enumerate(spare)
+    ]
+    set_props("import-series", {"children": [*shortcuts[:6], dcc.Store(id="import-spare", data=spare)]})
     if unsettled & _FOLDED:
         set_props("import-more", {"open": True})
 
@@ -197,3 +201,14 @@ def _import(_: int, upload: str, given: dict[str, Any]) -> list[str]:
 def _on_to_the_fit(news: list[Any]) -> None:
     if jobs := finished(news):
         go_to("/fit", dataset=jobs[0].result)
+
+
+@callback(
+    Input({"series": ALL}, "n_clicks"),
+    State(_id("items"), "value"),
+    State("import-spare", "data"),
+    prevent_initial_call=True,
+)
+def _add_series(clicks: list[int], items: list[str], spare: list[list[str]]) -> None:
+    if any(clicks):
+        set_props(_id("items"), {"value": list(dict.fromkeys(items + spare[ctx.triggered_id["series"]]))})

@@ -2,19 +2,16 @@
 
 from typing import Any
 
-import dash
 import dash_mantine_components as dmc
 from dash import Input, callback
 
 import modelcore
 from components import view
 from components.figures.items import information_figure, ranking_figure
-from components.parts import options
+from components.parts import domain_switch, options, register_page
 from pages.common.selection import FIT, Selected, fit_page
 
-dash.register_page(
-    __name__, path="/information", name="Information", title="Information · Symptrace", section="Results", order=23
-)
+register_page(__name__, "/information", "Information", "Results", 23)
 _PERCENTILES = (0.5, 1, *range(2, 99, 2), 99, 99.5)
 
 
@@ -41,8 +38,9 @@ def layout(selected: Selected) -> list[Any]:
         view.view(
             "information",
             "What each item tells about whom",
-            "The higher the curve, the more one day's answer says about a patient of that severity (Fisher "
-            "information). Consecutive days do not add up.",
+            "The higher the curve, the more one answer says about a patient of that severity (Fisher information)."
+            + " Consecutive days do not add up." * (selected.fit.time_unit == "days"),
+            domain_switch("information-domain", selected.fit.severities),
             dmc.InputWrapper(slider, label="Patient's percentile of severity", flex=1),
             picked,
         ),
@@ -51,14 +49,21 @@ def layout(selected: Selected) -> list[Any]:
 
 
 @callback(
-    view.output("information"), view.output("ranking"), Input("percentile", "value"), Input("highlighted", "value"), FIT
+    view.output("information"),
+    view.output("ranking"),
+    Input("percentile", "value"),
+    Input("highlighted", "value"),
+    Input("information-domain", "value"),
+    FIT,
 )
-def _information(percentile: int, highlighted: list[str], fit: str) -> tuple[dict[str, Any], dict[str, Any]]:
+def _information(
+    percentile: int, highlighted: list[str], domain: str, fit: str
+) -> tuple[dict[str, Any], dict[str, Any]]:
     model = Selected.of(fit).fit
     curves, ranking = (
-        modelcore.information(model, _PERCENTILES),
-        modelcore.information(model, sorted({5, 50, 95, percentile})),
+        modelcore.information(model, at, domain or "") for at in (_PERCENTILES, sorted({5, 50, 95, percentile}))
     )
+    highlighted = [title for title in highlighted if title in set(curves["item"])]
     best = ranking[ranking["percentile"] == percentile].nlargest(3, "information")["item"].tolist()
     note = f"At percentile {percentile}, the most informative item is {best[0]}."
     return (

@@ -3,17 +3,16 @@
 from datetime import datetime
 from typing import Any
 
-import dash
 import dash_mantine_components as dmc
 from dash import ALL, Input, Output, State, callback, ctx, dcc, html, no_update
 
-from components.parts import address, card, empty_state, health_badge, link_button, page
+from components.parts import address, card, empty_state, health_badge, link_button, page, register_page
 from modelcore.base import counted
 from pages.common.watch import Watch, describe
 from workspace.records import DatasetRecord, FitRecord, Job, Record, Upload
 from workspace.server import current
 
-dash.register_page(__name__, path="/library", name="Library", title="Library · Symptrace", section="Data", order=2)
+register_page(__name__, "/library", "Library", "Data", 2)
 watch = Watch("library", interval=500)
 _KINDS: dict[str, type[Record]] = {"upload": Upload, "dataset": DatasetRecord, "fit": FitRecord, "job": Job}
 

@@ -2,18 +2,16 @@
 
 from typing import Any
 
-import dash
 from dash import callback, no_update
 
 from components import view
-from components.figures.residuals import heatmap
+from components.figures.correlations import heatmap
+from components.parts import register_page
 from pages.common.selection import Selected, fit_page
 from pages.common.watch import Watch, finished
 from workspace.server import current
 
-dash.register_page(
-    __name__, path="/residuals", name="Residuals", title="Residuals · Symptrace", section="Checks", order=31
-)
+register_page(__name__, "/residuals", "Residuals", "Checks", 31)
 watch = Watch("residuals")
 
 
@@ -38,4 +36,6 @@ def _draw(news: list[Any]) -> Any:
     if not (jobs := finished(news)):
         return no_update
     tables = current().result(jobs[0].id)
-    return view.content(tables["correlations"], heatmap(tables["correlations"])), view.content(tables["lagged"])
+    return view.content(
+        tables["correlations"], heatmap(tables["correlations"], "lag 1, simulated − observed")
+    ), view.content(tables["lagged"])

@@ -2,26 +2,45 @@
 
 from typing import Any
 
-import dash
+import pandas as pd
 from dash import Input, callback
 
 from components import view
+from components.figures.correlations import heatmap
 from components.figures.subjects import against_covariate, histograms
-from components.parts import select
+from components.parts import register_page, select
+from modelcore import Fit
 from modelcore.diagnostics.subjects import associations, baseline_covariates
 from pages.common.selection import FIT, Selected, fit_page
 from workspace.server import current
 
-dash.register_page(
-    __name__, path="/subjects", name="Random effects", title="Random effects · Symptrace", section="Checks", order=33
-)
-_EFFECTS = {"intercept": "Baseline severity (θ)", "slope": "Slope (θ a year)", "log_met": "Log MET"}
+register_page(__name__, "/subjects", "Random effects", "Checks", 33)
+_EFFECTS = {"intercept": "baseline severity (θ)", "slope": "slope (θ a year)", "log_met": "log MET"}
+
+
+def _title(effect: str) -> str:
+    domain, _, kind = effect.rpartition(".")
+    return f"{domain} {_EFFECTS[kind]}" if domain else _EFFECTS[kind][0].upper() + _EFFECTS[kind][1:]
+
+
+def _correlations(fit: Fit, effects: list[str]) -> dict[str, Any]:
+    values = fit.values
+    pairs = [
+        (one, other, values.get(f"corr[{one},{other}]", values.get(f"corr[{other},{one}]", 1.0 * (one == other))))
+        for one in effects
+        for other in effects
+    ]
+    table = pd.DataFrame(
+        [(_title(one), _title(other), value) for one, other, value in pairs], columns=["effect", "other", "correlation"]
+    )
+    return view.content(table, heatmap(table, "with itself"))
 
 
 @fit_page("Random effects", "/subjects")
 def layout(selected: Selected) -> list[Any]:
-    estimates = current().subject_estimates(selected.record.id).rename(columns=_EFFECTS)
-    shrinkage = {_EFFECTS.get(effect, effect): share for effect, share in selected.fit.shrinkage.items()}
+    estimates = current().subject_estimates(selected.record.id)
+    effects, estimates = list(estimates), estimates.rename(columns=_title)
+    shrinkage = {_title(effect): share for effect, share in selected.fit.shrinkage.items()}
     note = (
         "Shrinkage: "
         + "; ".join(f"{effect} {shrinkage[effect]:.0%}" for effect in estimates if effect in shrinkage)
@@ -36,6 +55,13 @@ def layout(selected: Selected) -> list[Any]:
             first=view.content(estimates.reset_index(), histograms(estimates), note),
         )
     ]
+    if any(name.startswith("corr[") for name in selected.fit.parameters):
+        reading = "The model's estimates for the population. Their intervals are on the Estimates page."
+        views.append(
+            view.view(
+                "correlations", "How the effects go together", reading, first=_correlations(selected.fit, effects)
+            )
+        )
     table = associations(estimates, baseline_covariates(selected.data)).sort_values("p")
     if len(table):
         names = list(table["covariate"].unique())
@@ -58,7 +84,7 @@ def layout(selected: Selected) -> list[Any]:
 
 @callback(view.output("against-covariate"), Input("subjects-covariate", "value"), FIT)
 def _against(name: str, fit: str) -> dict[str, Any]:
-    estimates = current().subject_estimates(fit).rename(columns=_EFFECTS)
+    estimates = current().subject_estimates(fit).rename(columns=_title)
     covariate = baseline_covariates(Selected.of(fit).data)[name]
     return view.content(
         estimates.join(covariate, rsuffix=" (covariate)").rename_axis("subject").reset_index(allow_duplicates=True),

@@ -12,3 +12,8 @@ def diary24():
 @pytest.fixture(scope="session")
 def fit24(diary24):
     return modelcore.fit(diary24)
+
+
+@pytest.fixture(scope="session")
+def visits400():
+    return modelcore.read(REFERENCE / "visits400.csv")

@@ -36,7 +36,7 @@ def loglik_function(fit, data, order):
     return loglik
 
 
-def assert_covariance_matches_the_likelihood(fit, data, order, tolerance=0.02):
+def assert_covariance_matches_the_likelihood(fit, data, order, tolerance=0.02, level=0.03):
     """Along random directions a tenth of an SE long, the likelihood is level and falls as the covariance says."""
     loglik, values = loglik_function(fit, data, order), fit.values
     variances, axes = np.linalg.eigh(fit.covariance)
@@ -45,8 +45,8 @@ def assert_covariance_matches_the_likelihood(fit, data, order, tolerance=0.02):
     for direction in np.random.default_rng(0).normal(size=(6, fit.free)):
         step = 0.1 * root @ direction / np.linalg.norm(direction)
         above, below = (loglik(dict(zip(values, [*values.values()] + sign * step, strict=True))) for sign in (1, -1))
-        assert abs(above - below) / 0.2 < 0.03
-        assert abs((2 * peak - above - below) / 0.01 - 1) < tolerance
+        assert abs(above - below) / 0.2 < level, (above - below) / 0.2
+        assert abs((2 * peak - above - below) / 0.01 - 1) < tolerance, (2 * peak - above - below) / 0.01
 
 
 def z_scores(fit, truth):

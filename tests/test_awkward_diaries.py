@@ -166,4 +166,4 @@ def test_impossible_settings_are_refused_by_name(frame, settings, words):
 
 def test_one_row_a_subject_is_not_a_diary(frame):
     with pytest.raises(InputError, match="not a diary"):
-        modelcore.fit(modelcore.read(frame[frame["day"] == 0]))
+        modelcore.fit(modelcore.read(frame[frame["day"] == 0]), model="irt-markov")

@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 import modelcore
-from tests.helpers import study
+from tests.helpers import REFERENCE, study
 from tests.running import Server, Visitor, chromium
 
 MARKUP = "<b>x</b>"
@@ -60,7 +60,7 @@ def walk_every_view(user, item):
     user.open("Predictive checks")
     for kind, label in (
         ("Scores", "Score 1"),
-        ("Scores by item", item),
+        ("By item", item),
         ("Transitions", "1 → 1"),
         ("Total score", "97.5th"),
         ("Day-to-day spread", "Within-subject"),
@@ -171,7 +171,7 @@ def test_a_trial_from_the_form_to_its_effect(user):
     assert {"arm:shift", "onset", "intercept"} <= set(table.index) and table.loc["slope", "Meaning"].startswith("Fixed")
 
     user.open("Course and effects")
-    user.figure("course", "active: observed")
+    user.figure("course", "active, observed")
     user.sees("arm: active against placebo")
     user.open("Fit a model")
     user.page.get_by_text("Start from this").first.click()
@@ -181,6 +181,53 @@ def test_a_trial_from_the_form_to_its_effect(user):
     user.fit()
     user.open("Compare fits")
     user.sees(re.compile(r"p = 0\.\d+, 1 df"))
+
+
+def test_parkinson_visits_by_both_methods(user):
+    user.upload(REFERENCE / "visits400.csv")
+    user.sees("Ready: 400 subjects, 46 items")
+    user.press("Import")
+    user.fit("Fit the paper's variants", lands="compare")
+    user.sees("part2 alone, with hy2 + part3 alone, with hy2")
+    user.open("Baseline table")
+    user.sees("Total of part3")
+    user.open("Course and effects")
+    user.figure("course", "Years since baseline")
+    user.sees("part2 minus part3")
+    user.open("Information")
+    user.view("information").get_by_text("part3", exact=True).click()
+    user.figure("ranking", "3.10 Walking pattern")
+    user.open("Predictive checks")
+    for kind, label in (
+        ("Mirror", "Observed share"),
+        ("Proportions", "Equal"),
+        ("Transitions", "hy2: 1"),
+        ("Total score", "part3, hy2: 1"),
+    ):
+        user.view("vpc").get_by_text(kind, exact=True).first.click()
+        user.figure("vpc", label)
+    user.open("Residuals")
+    assert len(user.figure("residuals", "2.1 Speaking")[0]["z"]) == 46
+    user.open("Random effects")
+    user.figure("correlations", "part3 slope")
+
+    user.open("Fit a model")
+    user.choose("Domains", "My own domains")
+    expect(user.page.get_by_label("Name of domain 1")).to_have_value("tremor")
+    user.choose("Method", "Bayesian, by MCMC (minutes)")
+    for label in ("Warm-up draws", "Draws a chain"):
+        user.page.get_by_label(label).fill("60")
+    user.page.wait_for_timeout(600)
+    user.fit()
+    assert "tremor.hy2" in downloaded(user, "population").index
+    user.sees("DIC")
+    user.open("MCMC chains")
+    user.figure("traces", "Chain 2")
+    with user.page.expect_download() as download:
+        user.press("Download all draws")
+    assert len(pd.read_csv(download.value.path())) == 120
+    user.open("Item curves")
+    user.figure("curves", "Rest tremor")
 
 
 def test_bad_files_and_empty_pages_say_what_to_do(user, tmp_path):

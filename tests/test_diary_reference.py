@@ -66,7 +66,9 @@ def example():
 @pytest.fixture(scope="module")
 def ladder(example):
     first = modelcore.fit(example)
-    return [first if spec == first.spec else modelcore.fit(example, spec) for spec in modelcore.ladder(first.spec)]
+    return [
+        first if spec == first.spec else modelcore.fit(example, spec) for spec in modelcore.ladder(first.spec, example)
+    ]
 
 
 def test_the_example_is_like_the_papers_study(example):

@@ -15,6 +15,7 @@ from workspace.owned import Workspace
 from workspace.records import DatasetRecord, FitRecord, Job, NotFoundError, Upload
 from workspace.server import attach
 
+SPEC = {"model": "irt-markov"}
 DIARY = (REFERENCE / "diary24.csv").read_bytes()
 
 
@@ -33,7 +34,7 @@ def imported(workspace, content=DIARY):
 
 
 def fitted(workspace, dataset):
-    return workspace.get(FitRecord, outcome(workspace, workspace.submit("fit", "Fit", dataset, spec={})).result)
+    return workspace.get(FitRecord, outcome(workspace, workspace.submit("fit", "Fit", dataset, spec=SPEC)).result)
 
 
 def long_job(workspace):
@@ -41,7 +42,7 @@ def long_job(workspace):
     dataset = workspace.get(
         DatasetRecord, outcome(workspace, workspace.submit("example", "", None, example="study")).result
     )
-    job = workspace.submit("fit", "Long", dataset, spec={})
+    job = workspace.submit("fit", "Long", dataset, spec=SPEC)
     until(lambda: workspace.get(Job, job.id).message.startswith("Iteration"))
     return job
 
@@ -67,7 +68,7 @@ def test_jobs_give_pythons_numbers_and_deleting_leaves_nothing(server, fit24, di
     stranger = workspace_of(server.home, "stranger")
     for attempt in (
         lambda: stranger.dataset(dataset.id), lambda: stranger.fit(fit.id), lambda: stranger.result(job.id),
-        lambda: stranger.delete(FitRecord, fit.id), lambda: stranger.submit("fit", "", dataset, spec={}),
+        lambda: stranger.delete(FitRecord, fit.id), lambda: stranger.submit("fit", "", dataset, spec=SPEC),
     ):  # fmt: skip
         with pytest.raises(NotFoundError):
             attempt()
@@ -79,7 +80,7 @@ def test_jobs_give_pythons_numbers_and_deleting_leaves_nothing(server, fit24, di
 
 def test_a_failed_job_gives_its_reason(server):
     workspace = workspace_of(server.home, "failing")
-    job = outcome(workspace, workspace.submit("fit", "", imported(workspace), spec={"covariates": ["age"]}))
+    job = outcome(workspace, workspace.submit("fit", "", imported(workspace), spec=SPEC | {"covariates": ["age"]}))
     assert job.status == "failed" and "no covariate “age”" in job.message
 
 

@@ -90,7 +90,7 @@ class Dispatcher:
 
     def _note_progress(self, event: tuple[float, dict[str, Any]]) -> None:
         if run := self._runs.get(event[1]["run"]):
-            run.update(message=event[1]["message"])
+            run.update(message=event[1]["message"], share=event[1]["share"])
 
     def _start_queued(self, client: Client) -> None:
         for row in self._store.query("SELECT id, kind FROM jobs WHERE status = 'queued' ORDER BY created"):

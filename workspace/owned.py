@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,6 +17,7 @@ from workspace.records import DatasetRecord, FitRecord, Job, Kind, NotFoundError
 from workspace.store import Store, insert, new_id
 
 R = TypeVar("R", bound=Record)
+T = TypeVar("T")
 MAX_NAME = 200
 _TABLES = {Upload: "uploads", DatasetRecord: "datasets", FitRecord: "fits", Job: "jobs"}
 _DEPENDANTS: dict[type[Record], tuple[type[Record], ...]] = {
@@ -101,6 +102,7 @@ class Workspace:
             self._cache.delete(record.key)
         else:
             self._store.remove_files(_TABLES[kind], record.id)
+            self._cache.delete(self._key("remembered", record, {}))
             _read_dataset.cache_clear()
             _read_fit.cache_clear()
 
@@ -140,6 +142,15 @@ class Workspace:
     def _key(self, kind: str, about: Record | None, arguments: dict[str, Any]) -> str:
         parts = [self.owner, kind, about and about.id, arguments, source_hash()]
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+    def remembered(self, about: FitRecord, function: Callable[..., T], *arguments: Any) -> T:
+        """A function of a fit that is quick enough for a callback, but worth keeping until the fit is deleted."""
+        fit, shelf = self.fit(about.id), self._key("remembered", about, {})
+        results, call = self._cache.get(shelf) or {}, json.dumps([function.__name__, arguments])
+        if call not in results:
+            results[call] = function(fit, *arguments)
+            self._cache.set(shelf, results)
+        return results[call]
 
     def result(self, job: str) -> Any:
         """What a job has put in the cache so far, or None."""

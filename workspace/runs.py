@@ -104,7 +104,7 @@ class Run:
             data.write(file)
 
     def _example(self, example: str) -> None:
-        self.update(message="Simulating the diaries")
+        self.update(message="Simulating the study")
         content = self._compute(tasks.example_file, example)
         self._import({}, self._workspace.add_upload(f"{tasks.EXAMPLES[example][0]}.csv", [content], simulated=True))
 

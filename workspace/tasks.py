@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -13,7 +14,7 @@ from modelcore.base import counted
 from modelcore.data.mapping import Mapping, recognise
 from modelcore.data.table import read_table
 from modelcore.data.wide import to_dataset
-from modelcore.diagnostics.bands import Replicated, Summary
+from modelcore.diagnostics.bands import Replicated
 from modelcore.families import FAMILIES
 from modelcore.families.irt_markov.example import example_trial
 from modelcore.fits import Spec
@@ -22,6 +23,10 @@ PROGRESS_TOPIC = "progress"
 EXAMPLES: dict[str, tuple[str, Callable[[], modelcore.Dataset]]] = {
     "study": ("Example study (simulated)", modelcore.example),
     "trial": ("Example trial (simulated)", example_trial),
+    "parkinson": (
+        "Example Parkinson study (simulated, illustrative items)",
+        partial(modelcore.example, "longitudinal-irt"),
+    ),
 }
 
 
@@ -70,15 +75,15 @@ def fit(
 ) -> tuple[modelcore.Fit, pd.DataFrame]:
     cancelled = Event(run)
 
-    def report(iteration: int, ofv: float) -> None:
+    def report(message: str, share: float | None) -> None:
         if cancelled.is_set():
             raise CancelledError
-        get_worker().log_event(PROGRESS_TOPIC, {"run": run, "message": f"Iteration {iteration}, OFV {ofv:,.2f}"})
+        get_worker().log_event(PROGRESS_TOPIC, {"run": run, "message": message, "share": share})
 
     result = modelcore.fit(data, spec, start=start, progress=report)
     with one_blas_thread():
         return result, result.subject_estimates(data)
 
 
-def chunk(checks: Replicated, indices: range) -> Summary:
+def chunk(checks: Replicated, indices: range) -> Any:
     return checks.chunk(indices)

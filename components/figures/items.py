@@ -5,9 +5,9 @@ from typing import Any
 import pandas as pd
 
 from components.figures.panels import Panels, numbers
-from components.figures.style import ACCENT, GREY, Colour, Figure, ordered_colours, rgba, short
+from components.figures.style import ACCENT, GREY, Colour, Figure, label_axis, ordered_colours, rgba, short
 
-SEVERITY = "Severity θ (higher is worse)"
+SEVERITY = "Severity θ"
 
 
 def curves_figure(
@@ -25,18 +25,9 @@ def curves_figure(
         colour = colours[score[0]] if score else ACCENT
         panels.band(titles.index(title), None, rows["severity"], rows, colour, legendgroup=name)
         panels.line(titles.index(title), name, rows["severity"], rows["estimate"], colour)
-    span = {
-        "type": "rect",
-        "x0": population[0],
-        "x1": population[1],
-        "y0": 0,
-        "y1": 1,
-        "layer": "below",
-        "line": {"width": 0},
-        "fillcolor": rgba(GREY, 0.1),
-    }
-    axes = ["", *range(2, len(titles) + 1)]
-    panels.layout["shapes"] = [span | {"xref": f"x{axis}", "yref": f"y{axis} domain"} for axis in axes]
+    for index in range(len(titles)):
+        look = {"layer": "below", "line": {"width": 0}, "fillcolor": rgba(GREY, 0.1)}
+        panels.shape(index, type="rect", x0=population[0], x1=population[1], **look)
     return panels.figure()
 
 
@@ -57,9 +48,8 @@ def information_figure(table: pd.DataFrame, highlighted: list[str], percentile: 
             panels.add(0, "Other items", x=x, y=y, mode="lines", line=faint, text=short(title), hoverinfo="x+y+text")
     for title in highlighted:
         panels.line(0, title, curves[title]["percentile"], curves[title]["information"], colours[title], width=3)
-    marker = {"type": "line", "x0": percentile, "x1": percentile, "yref": "y domain", "y0": 0, "y1": 1}
-    panels.layout["shapes"] = [marker | {"line": {"color": rgba(GREY), "dash": "dot", "width": 1.5}}]
-    panels.layout["xaxis"]["range"] = [0, 100]
+    panels.shape(0, type="line", x0=percentile, x1=percentile, line={"color": rgba(GREY), "dash": "dot", "width": 1.5})
+    panels.x_axis(0)["range"] = [0, 100]
     panels.layout["margin"]["t"] += 20  # long names wrap
     return panels.figure()
 
@@ -94,9 +84,3 @@ def ranking_figure(table: pd.DataFrame, ranked_at: float) -> Figure:
         "yaxis": label_axis(order),
     }
     return {"data": traces, "layout": layout}
-
-
-def label_axis(labels: list[str]) -> dict[str, Any]:
-    """Positions 0, 1, … under their labels, which Plotly would merge if they were cut alike or read as numbers."""
-    ticks = {"tickvals": list(range(len(labels))), "ticktext": [short(label) for label in labels]}
-    return ticks | {"range": [-0.6, len(labels) - 0.4], "zeroline": False, "tickfont": {"size": 12}}

@@ -9,6 +9,7 @@ import pandas as pd
 from components.figures.style import ACCENT, Colour, Figure, rgba, short, text
 
 _TITLE, _TICKS, _FOOT, _HEAD = 26, 30, 34, 44  # pixels
+_CAPTION = {"showarrow": False, "xref": "paper", "yref": "paper"}
 
 
 def numbers(values: Any) -> list[float | None]:
@@ -19,69 +20,67 @@ def _twice(values: list[Any]) -> list[Any]:
     return [value for value in values for _ in range(2)]
 
 
+def _axis(letter: str, panel: int) -> str:
+    return f"{letter}{panel + 1}" if panel else letter
+
+
 class Panels:
     def __init__(
         self, titles: Sequence[Any], x_title: str, y_title: str, columns: int = 1, y_axis: dict[str, Any] | None = None,
-        share_y: bool = True,
+        share_y: bool = True, share_x: bool = True, inner: int = 0,
     ) -> None:  # fmt: skip
+        """`inner` is a panel's height in pixels, if not the one that suits their number."""
         columns = max(1, min(columns, len(titles)))
         rows = max(1, -(-len(titles) // columns))
-        inner = 340 if rows == 1 and columns < 4 else 240 if rows == 1 or columns < 3 else 130 if columns < 5 else 96
-        height = rows * (_TITLE + inner + _TICKS) - _TICKS
-        gap = 0.025 if share_y else 0.06
-        width = (1 + gap) / columns
+        inner = inner or (
+            340 if rows == 1 and columns < 4 else 240 if rows == 1 or columns < 3 else 130 if columns < 5 else 96
+        )
+        pitch, gap = _TITLE + inner + _TICKS, 0.025 if share_y else 0.06
+        height, width = rows * pitch - _TICKS, (1 + gap) / columns
         self._traces: list[dict[str, Any]] = []
         self._named: set[str] = set()
-        caption = {"showarrow": False, "xref": "paper", "yref": "paper"}
+        below = {"text": text(x_title), "x": 0.5, "y": 0, "yanchor": "top", "yshift": -_TICKS}
+        beside = {"text": text(y_title), "x": 0, "y": 0.5, "xanchor": "right", "xshift": -48, "textangle": -90}
         self.layout: dict[str, Any] = {
             "height": height + _HEAD + _TICKS + _FOOT,
             "margin": {"l": 72, "r": 16, "t": _HEAD, "b": _TICKS + _FOOT},
             "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "traceorder": "normal"},
             "showlegend": True,
-            "annotations": [
-                caption | {"text": text(x_title), "x": 0.5, "y": 0, "yanchor": "top", "yshift": -_TICKS},
-                caption
-                | {"text": text(y_title), "x": 0, "y": 0.5, "xanchor": "right", "xshift": -48, "textangle": -90},
-            ],
+            "annotations": [_CAPTION | below, _CAPTION | beside],
+            "shapes": [],
         }
+        x_ticks, y_ticks = 12 if columns == 1 else 6 if columns < 5 else 4, 4 if inner < 200 else 8
         for index, title in enumerate(titles):
             row, column = divmod(index, columns)
-            top, left, name = (
-                1 - (row * (_TITLE + inner + _TICKS) + _TITLE) / height,
-                column * width,
-                self._suffix(index),
-            )
-            linked = {"matches": "y", "showticklabels": column == 0} if share_y and index else {}
-            self.layout[f"xaxis{name}"] = {
+            top, left = 1 - (row * pitch + _TITLE) / height, column * width
+            x = {
                 "domain": [left, min(left + width - gap, 1)],
-                "anchor": f"y{name}",
+                "anchor": _axis("y", index),
                 "tickangle": 0,
-                "nticks": 12 if columns == 1 else 6 if columns < 5 else 4,
+                "nticks": x_ticks,
             }
-            self.layout[f"yaxis{name}"] = (
-                {"domain": [max(top - inner / height, 0), top], "anchor": f"x{name}", "nticks": 4 if inner < 200 else 8}
-                | linked
-                | (y_axis or {})
-            )
-            if index:
-                self.layout[f"xaxis{name}"]["matches"] = "x"
+            y = {"domain": [max(top - inner / height, 0), top], "anchor": _axis("x", index), "nticks": y_ticks}
+            x |= {"matches": "x"} if share_x and index else {}
+            y |= {"matches": "y", "showticklabels": column == 0} if share_y and index else {}
+            self.layout |= {_axis("xaxis", index): x, _axis("yaxis", index): y | (y_axis or {})}
             place = {"x": left, "y": top, "xanchor": "left", "yanchor": "bottom", "font": {"size": 12}}
-            self.layout["annotations"].append(caption | place | {"text": short(title, 92 // columns)})
+            self.layout["annotations"] += [_CAPTION | place | {"text": short(title, 92 // columns)}] * bool(title)
 
-    @staticmethod
-    def _suffix(panel: int) -> str:
-        return str(panel + 1) if panel else ""
+    def x_axis(self, panel: int) -> dict[str, Any]:
+        return self.layout[_axis("xaxis", panel)]
+
+    def shape(self, panel: int, **shape: Any) -> None:
+        """From the bottom of a panel to its top."""
+        self.layout["shapes"].append(
+            {"xref": _axis("x", panel), "yref": f"{_axis('y', panel)} domain", "y0": 0, "y1": 1} | shape
+        )
 
     def add(self, panel: int, name: str | None, **trace: Any) -> None:
         """Traces of one name share an entry in the legend."""
-        shown = name is not None and name not in self._named
-        self._named.add(name or "")
-        axes = {"xaxis": f"x{self._suffix(panel)}", "yaxis": f"y{self._suffix(panel)}"}
-        self._traces.append(
-            {"type": "scatter", "name": text(name or ""), "legendgroup": text(name or ""), "showlegend": shown}
-            | axes
-            | trace
-        )
+        label, axes = text(name or ""), {"xaxis": _axis("x", panel), "yaxis": _axis("y", panel)}
+        entry = {"name": label, "legendgroup": label, "showlegend": name is not None and label not in self._named}
+        self._named.add(label)
+        self._traces.append({"type": "scatter"} | entry | axes | trace)
 
     def line(self, panel: int, name: str | None, x: Any, y: Any, colour: Colour | None = None, **style: Any) -> None:
         line = {"width": 2} | ({"color": rgba(colour)} if colour else {}) | style
@@ -89,26 +88,16 @@ class Panels:
         self.add(panel, name, x=numbers(x), y=numbers(y), mode=mode, line=line, hoverinfo="x+y+name")
 
     def band(
-        self,
-        panel: int,
-        name: str | None,
-        x: Any,
-        limits: pd.DataFrame,
-        colour: Colour | None = None,
-        steps: bool = False,
-        **trace: Any,
-    ) -> None:
+        self, panel: int, name: str | None, x: Any, limits: pd.DataFrame, colour: Colour | None = None,
+        steps: bool = False, **trace: Any,
+    ) -> None:  # fmt: skip
         """Between the columns `lower` and `upper`. At a single position, it is a bar."""
         known = limits["lower"].notna().to_numpy()
-        along, lower, upper = (
-            numbers(np.asarray(x)[known]),
-            numbers(limits["lower"][known]),
-            numbers(limits["upper"][known]),
-        )
+        along, lower, upper = (numbers(np.asarray(own)[known]) for own in (x, limits["lower"], limits["upper"]))
         if steps:
             along, lower, upper = _twice(along)[1:], _twice(lower)[:-1], _twice(upper)[:-1]
         fill = rgba(colour or ACCENT, 0.22 if colour else 0.3)
-        edge = {"width": 12 if len(along) == 1 else 0.5, "color": fill}
+        look = {"fill": "toself", "fillcolor": fill, "line": {"width": 12 if len(along) == 1 else 0.5, "color": fill}}
         if along:
             self.add(
                 panel,
@@ -116,10 +105,8 @@ class Panels:
                 x=along + along[::-1],
                 y=upper + lower[::-1],
                 mode="lines",
-                fill="toself",
-                fillcolor=fill,
-                line=edge,
                 hoverinfo="skip",
+                **look,
                 **trace,
             )
 

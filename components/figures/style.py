@@ -69,3 +69,13 @@ TEMPLATES = {
     "light": _template(ink="#1f2933", muted="#5c6773", grid="#e9ecef", paper="#ffffff"),
     "dark": _template(ink="#e4e7eb", muted="#a6adb5", grid="#3b3b3b", paper="#242424"),
 }
+
+
+def label_axis(labels: list[str], downwards: bool = False) -> dict[str, Any]:
+    """Positions 0, 1, … under their labels, which Plotly would merge if they were cut alike or read as numbers."""
+    ticks = {"tickvals": list(range(len(labels))), "ticktext": [short(label) for label in labels]}
+    return ticks | {
+        "range": [-0.6, len(labels) - 0.4][:: -1 if downwards else 1],
+        "zeroline": False,
+        "tickfont": {"size": 12},
+    }

@@ -3,13 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from components.figures.items import label_axis
 from components.figures.panels import Panels, numbers
-from components.figures.style import ACCENT, Figure, rgba, text
+from components.figures.style import ACCENT, Figure, label_axis, rgba, text
 
 
 def _panels(estimates: pd.DataFrame, x_title: str, y_title: str) -> Panels:
-    return Panels(list(estimates.columns), x_title, y_title, 3 if estimates.shape[1] == 3 else 2, share_y=False)
+    return Panels(
+        list(estimates.columns), x_title, y_title, 3 if estimates.shape[1] == 3 else 2, share_y=False, share_x=False
+    )
 
 
 def histograms(estimates: pd.DataFrame) -> Figure:
@@ -22,7 +23,6 @@ def histograms(estimates: pd.DataFrame) -> Figure:
             "marker": {"color": rgba(ACCENT, 0.75)},
         }
         panels.add(index, None, type="bar", hoverinfo="x+y", **bars)
-        panels.layout[f"xaxis{index + 1 if index else ''}"].pop("matches", None)
     panels.layout["bargap"] = 0.06
     return panels.figure()
 
@@ -35,12 +35,16 @@ def against_covariate(estimates: pd.DataFrame, covariate: pd.Series) -> Figure:
     x = (known.cat.codes if groups else known).to_numpy(float)
     spread = x + bool(groups) * np.random.default_rng(0).uniform(-0.18, 0.18, len(x))
     for index, (_, own) in enumerate(estimates.loc[known.index].items()):
-        dots = {"mode": "markers", "marker": {"color": rgba(ACCENT, 0.55), "size": 6}, "hoverinfo": "y+text"}
+        dots = {
+            "mode": "markers",
+            "marker": {"color": rgba(ACCENT, 0.55), "size": 6 if len(x) < 500 else 3},
+            "hoverinfo": "y+text",
+        }
         panels.add(index, "Subject", x=numbers(spread), y=numbers(own), text=[text(name) for name in own.index], **dots)
         if groups:
             for place, mean in own.groupby(x).mean().items():
                 panels.line(index, "Group mean", [place - 0.3, place + 0.3], [mean, mean])
-            panels.layout[f"xaxis{index + 1 if index else ''}"] |= label_axis(groups) | {"tickangle": "auto"}
+            panels.x_axis(index).update(label_axis(groups), tickangle="auto")
         elif np.ptp(x) > 0:
             ends = np.array([x.min(), x.max()])
             panels.line(index, "Trend", ends, np.polynomial.Polynomial.fit(x, own, 1)(ends))

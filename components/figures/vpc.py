@@ -58,16 +58,9 @@ def transitions_figure(table: pd.DataFrame, x_title: str) -> Figure:
 
 def totals_figure(table: pd.DataFrame, x_title: str, y_title: str) -> Figure:
     colours = ordered_colours(sorted(table["percentile"].unique()))
-    return band_figure(
-        table,
-        table["group"],
-        x_title,
-        y_title,
-        series="percentile",
-        colours=colours,
-        label="{:g}th percentile".format,
-        columns=2,
-    )
+    panel = (table["domain"] + ", " + table["group"]).str.removeprefix(", ")
+    look = {"series": "percentile", "colours": colours, "label": "{:g}th percentile".format}
+    return band_figure(table, panel, x_title, y_title, columns=2, share_y=table["domain"].nunique() == 1, **look)
 
 
 def spread_figure(table: pd.DataFrame, x_title: str) -> Figure:

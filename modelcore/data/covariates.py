@@ -4,30 +4,52 @@ import numpy as np
 import pandas as pd
 
 from modelcore.base import Array, InputError
-from modelcore.data.cells import decimal_mark, distinct, is_missing, to_numbers
+from modelcore.data.cells import decimal_mark, distinct, is_missing, looks_like_dates, to_dates, to_numbers
 from modelcore.data.dataset import MAX_GROUPS
 from modelcore.data.mapping import Mapping
 from modelcore.data.table import Table
+from modelcore.instruments import instruments
 
 
-def read_covariates(table: Table, mapping: Mapping, subject: Array) -> tuple[pd.DataFrame, dict[str, str]]:
+def read_covariates(table: Table, mapping: Mapping, subject: Array, days: Array) -> tuple[pd.DataFrame, dict[str, str]]:
     """The usable columns, and for each other one the reason. An unused column never stops an import."""
-    usable, unusable = {}, {}
+    usable, unusable, instrument = {}, {}, instruments().get(mapping.instrument or "")
     for name in table.columns:
         if name in (mapping.subject, mapping.time, *(mapping.items or ())):
             continue
         try:
-            values = _values(table, mapping, name)
+            is_date = mapping.time_unit == "dates" and looks_like_dates(table.cells[name])
+            values = _days_at(table, mapping, name, days) if is_date else _values(table, mapping, name)
         except InputError as error:
             problem = error.problems[0]
             unusable[name] = f"In row {problem.row}, {problem.cause}"
             continue
+        if instrument and instrument.is_stage(name):
+            values = _stage_at_baseline(values, subject, days)
         by_subject = values.groupby(subject)
         if values.isna().all():
             unusable[name] = "It is empty."
         else:  # a baseline value is often written on a subject's first row alone
             usable[name] = by_subject.transform("first") if by_subject.nunique().max() == 1 else values
     return pd.DataFrame(usable, index=table.cells.index), unusable
+
+
+def _days_at(table: Table, mapping: Mapping, name: str, days: Array) -> pd.Series:
+    """A date, such as the start of therapy, in days since the subject's baseline."""
+    own, visits = (np.subtract(*to_dates(table, column, mapping.day_first)) for column in (name, str(mapping.time)))
+    if problems := table.problems(name, np.isnan(own) & ~is_missing(table.cells[name]), "{} is not a date.", ""):
+        raise InputError(*problems)
+    return pd.Series(np.round(own - visits + days, 4))
+
+
+def _stage_at_baseline(values: pd.Series, subject: Array, days: Array) -> pd.Series:
+    """The baseline visit's stage, else screening's, and never a later one. Above 5 is a code for "unable to rate"."""
+    if not isinstance(values.dtype, pd.CategoricalDtype):
+        values = values.where(values.between(0, 5))
+    if values.groupby(subject).nunique(dropna=False).max() == 1:
+        return values  # it is a baseline column already
+    order = np.argsort(days, kind="stable")
+    return values.where(days <= 0).iloc[order].groupby(subject[order]).transform("last").sort_index()
 
 
 def _values(table: Table, mapping: Mapping, name: str) -> pd.Series:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from modelcore.base import Array, Frozen, listing, refusal, run_starts
 from modelcore.data.mapping import Mapping
+from modelcore.instruments import Instrument, instruments
 
 MAX_GROUPS = 20
 
@@ -21,6 +22,7 @@ class Item(Frozen):
     label: str = ""
     lowest: int
     highest: int
+    domain: str = ""
 
     @property
     def title(self) -> str:
@@ -70,6 +72,19 @@ class Dataset:
             own[rows[1:]] = np.where(self.subject[rows[1:]] == self.subject[rows[:-1]], rows[:-1], -1)
         return previous
 
+    @property
+    def instrument(self) -> Instrument | None:
+        return instruments().get(self.about.mapping.instrument or "")
+
+    @property
+    def stage_column(self) -> str | None:
+        return next((name for name in self.covariates if self.instrument and self.instrument.is_stage(name)), None)
+
+    @cached_property
+    def baseline_rows(self) -> Array:
+        """Each subject's row nearest to day 0."""
+        return pd.Series(np.abs(self.days)).groupby(self.subject).idxmin().to_numpy()
+
     def covariate(self, name: str) -> pd.Series:
         for column in self.covariates:
             if column.casefold() == name.casefold():
@@ -113,7 +128,9 @@ class Dataset:
     def to_frame(self) -> pd.DataFrame:
         """The wide table, under the uploaded column names, with time in days."""
         mapping = self.about.mapping
-        keys = pd.DataFrame({mapping.subject: self.subject_ids[self.subject], mapping.time: self.days})
+        keys = pd.DataFrame(
+            {mapping.subject: self.subject_ids[self.subject], mapping.time or "days since baseline": self.days}
+        )
         scores = pd.DataFrame(self.scores, columns=[item.name for item in self.items]).astype("Int16")
         return pd.concat([keys, scores, self.covariates], axis=1)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Literal, get_args
 
 import numpy as np
@@ -57,7 +58,7 @@ def recognise(table: Table, given: Mapping) -> Mapping:
         found = known[instrument].find_items(others)
         items = sorted(found, key=lambda column: known[instrument].items.index(found[column]))
     else:
-        items = _numbered_columns(others) or _score_like_columns(table, others, subject)
+        items = next(iter(numbered_series(others)), None) or _score_like_columns(table, others, subject)
     if given.instrument is None and instrument in known and len(known[instrument].find_items(items)) < len(items):
         instrument = OTHER_INSTRUMENT
 
@@ -108,14 +109,17 @@ def _unit(table: Table, column: str) -> str | None:
     return f"{match[1]}s" if match else "days" if plain(column) in _CDISC_DAYS else None
 
 
-def _numbered_columns(columns: list[str]) -> list[str]:
-    """The largest series like Q1, Q2, Q3."""
+def series_name(column: str) -> str:
+    return re.split(r"\d", plain(column))[0]
+
+
+def numbered_series(columns: Sequence[str]) -> list[list[str]]:
+    """Columns like Q1, Q2, Q3, the longest series first."""
     series = defaultdict(list)
     for column in columns:
-        if match := re.match(r"(\D+)\d", plain(column)):
-            series[match[1]].append(column)
-    largest = max(series.values(), key=len, default=[])
-    return largest if len(largest) > 1 else []
+        if series_name(column) != plain(column):
+            series[series_name(column)].append(column)
+    return sorted((names for names in series.values() if len(names) > 1), key=len, reverse=True)
 
 
 def _score_like_columns(table: Table, columns: list[str], subject: str | None) -> list[str]:

@@ -5,7 +5,7 @@ import numpy as np
 from modelcore.base import Array, InputError, Problem, listing, refusal
 from modelcore.data.cells import is_missing, to_numbers
 from modelcore.data.dataset import Item
-from modelcore.data.mapping import MAX_SCORES, Mapping
+from modelcore.data.mapping import MAX_SCORES, Mapping, numbered_series
 from modelcore.data.table import Table
 from modelcore.instruments import instruments
 
@@ -17,7 +17,7 @@ def read_scores(table: Table, mapping: Mapping, names: list[str]) -> tuple[tuple
     scores = np.column_stack([to_numbers(table.cells[name], "," if mapping.decimal != "." else ".") for name in names])
     scores[missing] = np.nan
     whole = scores == np.round(scores)
-    items = _items(mapping, names, scores[whole])
+    items = _items(mapping, names, np.where(whole, scores, np.nan))
     scores += mapping.score_shift
 
     lowest, highest = np.array([(item.lowest, item.highest) for item in items]).T
@@ -40,7 +40,7 @@ def read_scores(table: Table, mapping: Mapping, names: list[str]) -> tuple[tuple
     return items, scores.astype(np.float32)
 
 
-def _items(mapping: Mapping, names: list[str], seen: Array) -> tuple[Item, ...]:
+def _items(mapping: Mapping, names: list[str], scores: Array) -> tuple[Item, ...]:
     if instrument := instruments().get(mapping.instrument or ""):
         found = instrument.find_items(names)
         if not found and len(names) == len(instrument.items):
@@ -51,16 +51,22 @@ def _items(mapping: Mapping, names: list[str], seen: Array) -> tuple[Item, ...]:
             raise refusal(cause, "Leave them out, or choose another questionnaire.", setting="instrument")
         return tuple(Item(name=name, **found[name].model_dump(exclude={"codes"})) for name in names)
 
-    lowest, highest = mapping.score_range or _plausible_range(seen)
-    if not 0 <= highest - lowest < MAX_SCORES:
-        raise refusal(
-            f"The scores run from {lowest} to {highest}; an item can have {MAX_SCORES} scores at most.",
-            "Choose only ordinal item columns, not totals, or group the scores.",
-            setting="items",
-        )
-    return tuple(
-        Item(name=name, lowest=lowest + mapping.score_shift, highest=highest + mapping.score_shift) for name in names
-    )
+    # A numbered series shares its scores; so do the columns that are in none.
+    series = numbered_series(names)
+    series.append([name for name in names if not any(name in own for own in series)])
+    items = {}
+    for own in filter(None, series):
+        seen = scores[:, np.isin(names, own)]
+        lowest, highest = np.add(mapping.score_range or _plausible_range(seen[np.isfinite(seen)]), mapping.score_shift)
+        if not 0 <= highest - lowest < MAX_SCORES:
+            raise refusal(
+                f"The scores of {listing(own, 3)} run from {lowest} to {highest}; "
+                f"an item can have {MAX_SCORES} scores at most.",
+                "Choose only ordinal item columns, not totals, or group the scores.",
+                setting="items",
+            )
+        items |= {name: Item(name=name, lowest=lowest, highest=highest) for name in own}
+    return tuple(items[name] for name in names)
 
 
 def _plausible_range(seen: Array) -> tuple[int, int]:

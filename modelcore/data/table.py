@@ -110,8 +110,7 @@ def stack(tables: Sequence[Table]) -> Table:
     for table in tables:
         if differing := set(table.columns) ^ set(first.columns):
             raise refusal(
-                f"{first.file_names[0]} and {table.file_names[0]} differ in their columns: "
-                f"{listing(sorted(differing))}.",
+                f"{first.file_names[0]} and {table.file_names[0]} differ in the columns {listing(sorted(differing))}.",
                 "Give files that all have the same columns.",
             )
     return Table(

@@ -16,8 +16,10 @@ BASELINES = {
 }
 
 
-def read_days(table: Table, mapping: Mapping, column: str, subject: Array) -> Array:
-    unit = mapping.time_unit
+def read_days(table: Table, mapping: Mapping, subject: Array) -> Array:
+    column, unit = mapping.time, mapping.time_unit
+    if column is None:
+        return np.zeros(len(subject))
     if unit is None:
         raise refusal("The name does not give its unit.", "Choose the time unit.", column=column, setting="time_unit")
     if unit == "dates":

@@ -42,7 +42,7 @@ def _table(source: str | PathLike[str] | pd.DataFrame) -> Table:
 
 def to_dataset(table: Table, given: Mapping) -> Dataset:
     mapping = recognise(table, given)
-    subject_column, time_column, names = _required_columns(mapping)
+    subject_column, names = _required_columns(table, mapping)
     table, names, notes = _answered(table, mapping, names)
     ids, codes = distinct(table.cells[subject_column])
     order = np.array(sorted(range(len(ids)), key=lambda index: (len(ids[index]), ids[index])))  # 2 before 10
@@ -58,31 +58,33 @@ def to_dataset(table: Table, given: Mapping) -> Dataset:
         except InputError as error:
             problems.extend(error.problems)
 
-    days, scored = collecting(read_days, time_column, subject), collecting(read_scores, names)
+    days, scored = collecting(read_days, subject), collecting(read_scores, names)
     if problems:
         raise InputError(*problems)
     items, scores = scored
     rows = _one_row_a_time(table, mapping, subject, days, scores, notes)
-    covariates, unusable = read_covariates(table, mapping, subject)
+    covariates, unusable = read_covariates(table, mapping, subject, days)
     notes.append(f"Day 0 is {BASELINES[mapping.baseline or 'zero']}.")
     about = Description(mapping=mapping, items=items, notes=tuple(notes), unusable=unusable)
     whole = Dataset(about, ids.to_numpy(object)[order], subject[rows], days[rows], scores[rows], covariates.iloc[rows])
     return whole.select(names)
 
 
-def _required_columns(mapping: Mapping) -> tuple[str, str, list[str]]:
+def _required_columns(table: Table, mapping: Mapping) -> tuple[str, list[str]]:
+    """With one row a subject, no time is needed."""
+    once_each = mapping.subject is not None and table.cells[mapping.subject].is_unique
     problems = [
         Problem(cause=f"No column was recognised as the {role}.", remedy=f"Choose the {role}.", setting=role)
         for role in ("subject", "time", "items")
-        if not getattr(mapping, role)
+        if not (getattr(mapping, role) or (role == "time" and once_each))
     ]
-    if not (mapping.subject and mapping.time and mapping.items):
+    if problems or not (mapping.subject and mapping.items):
         raise InputError(*problems)
     if len({mapping.subject, mapping.time, *mapping.items}) < len(mapping.items) + 2:
         raise refusal("One column is chosen for two roles.", "Choose different subject, time and item columns.")
     if len(mapping.items) > MAX_ITEMS:
         raise refusal(f"There are more than {MAX_ITEMS} items.", "Choose fewer.", setting="items")
-    return mapping.subject, mapping.time, list(mapping.items)
+    return mapping.subject, list(mapping.items)
 
 
 def _answered(table: Table, mapping: Mapping, names: list[str]) -> tuple[Table, list[str], list[str]]:

@@ -1,7 +1,7 @@
 """Simulation bands: the same summary of the data and of many replicates, side by side."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -22,10 +22,10 @@ class Replicated(Protocol):
     def per_second(self) -> float:
         """Roughly, to size the chunks."""
 
-    def chunk(self, indices: range) -> Summary:
-        """The summaries of these replicates, on a first axis."""
+    def chunk(self, indices: range) -> Any:
+        """The summaries of these replicates."""
 
-    def tables(self, chunks: Sequence[Summary]) -> Tables: ...
+    def tables(self, chunks: Sequence[Any]) -> Tables: ...
 
 
 def generators(seed: int, indices: range) -> list[np.random.Generator]:

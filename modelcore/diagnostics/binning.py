@@ -24,6 +24,9 @@ def bin_numbers(positions: Array, bins: int) -> Array:
     distinct = np.unique(positions)
     if len(distinct) > bins:
         distinct = np.unique(np.quantile(positions, np.arange(1, bins + 1) / bins, method="higher"))
+        # A value shared by many rows, such as day 0, leaves a sliver of a bin after it.
+        sizes = np.bincount(np.searchsorted(distinct, positions))
+        distinct = distinct[np.r_[sizes[:-1] >= 0.3 * len(positions) / bins, True]]
     return np.searchsorted(distinct, positions)
 
 

@@ -34,10 +34,11 @@ class Scalars:
 class Coefficients:
     """Regression coefficients, rotated so that their columns are orthonormal whatever the covariates' units.
 
-    With `centred`, another parameter carries the level, and `level` says how far the columns' means move it.
+    With `centred`, other parameters carry the level. The value `level_name` says how far the columns' means move it.
     """
 
-    def __init__(self, names: Sequence[str], design: Array, fixed: Values, centred: bool) -> None:
+    def __init__(self, names: Sequence[str], design: Array, fixed: Values, centred: bool, level_name: str) -> None:
+        self._level_name = level_name
         self.scales: dict[str, Scale] = dict.fromkeys(names, "linear")
         self.free = [name for name in names if name not in fixed]
         self._means = dict(zip(names, design.mean(axis=0) * centred, strict=True))
@@ -53,13 +54,15 @@ class Coefficients:
                 )
 
     def encode(self, values: Values) -> Array:
+        self._add_level(values)
         return self._root @ np.array([values[name] for name in self.free], float)
 
     def decode(self, coordinates: Array, values: Values) -> None:
         values.update(zip(self.free, np.linalg.solve(self._root, coordinates.T), strict=True))
+        self._add_level(values)
 
-    def level(self, values: Values) -> Array | float:
-        return sum(mean * values[name] for name, mean in self._means.items())
+    def _add_level(self, values: Values) -> None:
+        values[self._level_name] = sum(mean * values[name] for name, mean in self._means.items())
 
 
 @dataclass(frozen=True)
@@ -84,7 +87,7 @@ class RandomEffects:
         return list(self.typical)
 
     @property
-    def _pairs(self) -> dict[tuple[int, int], str]:
+    def pairs(self) -> dict[tuple[int, int], str]:
         """The correlation's name for each (row, earlier column) of Λ."""
         varying = [effect for effect in self.naming_order or self.effects if self.fixed.get(f"sd[{effect}]") != 0]
         pairs = {}
@@ -97,7 +100,7 @@ class RandomEffects:
     def scales(self) -> dict[str, Scale]:
         spread = [f"sd[{effect}]" for effect in self.naming_order or self.effects if effect not in self.standard]
         scales: dict[str, Scale] = dict.fromkeys(spread, "log")
-        return scales | dict.fromkeys(self._pairs.values(), "correlation")
+        return scales | dict.fromkeys(self.pairs.values(), "correlation")
 
     @property
     def free(self) -> list[str]:
@@ -112,7 +115,7 @@ class RandomEffects:
 
     def _directions(self, values: Values) -> Array:
         correlation = np.eye(len(self.effects))
-        for (row, column), name in self._pairs.items():
+        for (row, column), name in self.pairs.items():
             correlation[row, column] = correlation[column, row] = values[name]
         # Starting values from different sources need not form a correlation matrix.
         excess = max(0.0, 1e-10 - np.linalg.eigvalsh(correlation)[0])
@@ -124,13 +127,13 @@ class RandomEffects:
             for effect, sd in zip(self.effects, self.sds(values), strict=True)
         }
         directions = self._directions(values)
-        for (row, column), name in self._pairs.items():
+        for (row, column), name in self.pairs.items():
             coordinates[name] = np.arctan2(directions[row, column], np.linalg.norm(directions[row, column + 1 :]))
         return np.array([coordinates[name] for name in self.free])
 
     def decode(self, coordinates: Array, values: Values) -> None:
         given = dict(zip(self.free, coordinates.T, strict=True))
-        size, pairs = len(self.effects), self._pairs
+        size, pairs = len(self.effects), self.pairs
         sds, directions = np.ones((len(coordinates), size)), np.zeros((len(coordinates), size, size))
         for row, effect in enumerate(self.effects):
             if effect not in self.standard:

@@ -25,8 +25,11 @@ class Smooth:
             self._linear = jacobian(function, near)
             elsewhere = jacobian(function, near + 0.1 * np.cos(1 + np.arange(len(near))))
         self._bent = np.flatnonzero(~np.isclose(self._linear, elsewhere, rtol=1e-8, atol=1e-8).all(axis=0))
+        self._near, self._value = near, function(near[None])[0]
 
     def __call__(self, at: Array) -> Array:
+        if not self._bent.size:
+            return self._value + self._linear @ (at - self._near)
         return self._function(at[None])[0]
 
     def jacobian(self, at: Array) -> Array:

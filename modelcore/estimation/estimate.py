@@ -118,7 +118,8 @@ def _boundaries(edge: list[str], estimates: dict[str, float]) -> Check:
 
 def _quadrature(gaps: Array, estimand: Estimand) -> Check:
     """Subjects who miss the tolerance with the finest rule are what can go wrong."""
-    unsettled = np.abs(gaps)[np.abs(gaps) > estimand.likelihood.tolerances].sum()
+    tolerances = estimand.likelihood.tolerances
+    unsettled = np.abs(gaps)[np.abs(gaps) > tolerances].sum() - tolerances.sum()
     message = f"The last refinement of the integrals moved the log-likelihood by {abs(gaps.sum()):.2g}."
     if not np.isfinite(unsettled):
         message = "The integrals could not be checked at these estimates."

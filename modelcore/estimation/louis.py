@@ -41,7 +41,7 @@ def _batch(posterior: Posterior, order: int, subjects: Array, weights: Array) ->
     rows, columns = np.tril_indices(dimension)
     weightings = np.concatenate([weights[:, None], weights[:, None] * nodes.transpose(0, 2, 1)], axis=1)
     terms = posterior.conditional.node_terms(subjects, nodes @ loadings.T, weightings)
-    own = terms.score.shape[-1]
+    own = terms.cross.shape[-1]
 
     # Expected second derivatives, by the chain rule through u = Λv.
     bend = terms.bend.reshape(count, -1, dimension**2)
@@ -57,16 +57,31 @@ def _batch(posterior: Posterior, order: int, subjects: Array, weights: Array) ->
     spread = posterior.spread[subjects]
     drift = spread @ spread.transpose(0, 2, 1) @ mixed
 
-    # Variances of the scores, the one in v last.
-    root = np.sqrt(weights)[:, :, None]
-    scores = np.concatenate(
-        [terms.score, terms.slope[:, :, rows] * nodes[:, :, columns], terms.slope @ loadings - nodes], axis=2
-    )
-    scores *= root
-    means = (root.transpose(0, 2, 1) @ scores)[:, 0]
-    flat, size = scores.reshape(-1, scores.shape[2]), len(hessian)
-    hessian += (flat.T @ flat - means.T @ means)[:size, :size]
-    with_v = scores[:, :, size:].transpose(0, 2, 1) @ scores - means[:, size:, None] * means[:, None]
+    # Covariances of the scores: the family's own, and the others, which are in Λ and then in v.
+    others = np.concatenate([terms.slope[:, :, rows] * nodes[:, :, columns], terms.slope @ loadings - nodes], axis=2)
+    own_means, other_means = weights[:, None] @ terms.score, weights[:, None] @ others
+    root, size = np.sqrt(weights)[:, :, None], len(hessian)
+    scores, others = (terms.score - own_means) * root, (others - other_means) * root
+    with_own = others.transpose(0, 2, 1) @ scores
+    if terms.expansion is not None:
+        scores, with_own, own_means = (part @ terms.expansion for part in (_fewer_rows(scores), with_own, own_means))
+    flat = scores.reshape(-1, own)
+    hessian[:own, :own] += flat.T @ flat
+    covariances = np.concatenate([with_own, others.transpose(0, 2, 1) @ others], axis=2)
+    hessian[own:] += covariances[:, :-dimension, :size].sum(axis=0) * np.where(np.arange(size) < own, 2, 1)
+
+    with_v, means = covariances[:, -dimension:], np.concatenate([own_means, other_means], axis=2)
     correction = 2 * (mixed + with_v[:, :, :size]) + (inner + with_v[:, :, size:]) @ drift
     hessian += drift.reshape(-1, size).T @ correction.reshape(-1, size)
-    return Derivatives(means[:, :size] + (means[:, None, size:] @ drift)[:, 0], hessian, drift)
+    return Derivatives((means[:, :, :size] + means[:, :, size:] @ drift)[:, 0], hessian, drift)
+
+
+def _fewer_rows(scores: Array) -> Array:
+    """As many rows as columns, with the same products between the columns."""
+    products = scores.transpose(0, 2, 1) @ scores
+    diagonal = np.arange(products.shape[1])
+    products[:, diagonal, diagonal] += 1e-13  # shares are at most about 1, and sum to it
+    try:
+        return np.linalg.cholesky(products).transpose(0, 2, 1)
+    except np.linalg.LinAlgError:
+        return scores

@@ -32,9 +32,13 @@ class Marginal:
     def __init__(self, estimand: Estimand) -> None:
         self.estimand = estimand
         self.free = [name for block in estimand.blocks for name in block.free]
-        self.start = np.concatenate([block.encode(estimand.start | estimand.fixed) for block in estimand.blocks])
+        self.start = self.encode(estimand.start)
         self.dimension = self.values(self.start[None])[LOADINGS].shape[-1]
         self.packed = Smooth(self._pack, self.start)
+
+    def encode(self, values: Values) -> Array:
+        values = values | self.estimand.fixed
+        return np.concatenate([block.encode(values) for block in self.estimand.blocks])
 
     def values(self, points: Array) -> Values:
         values: Values = dict(self.estimand.fixed)
@@ -62,7 +66,7 @@ class Marginal:
         if near is None:
             guess, levels = np.zeros((len(likelihood.sizes), self.dimension)), np.zeros(len(likelihood.sizes), int)
         else:
-            moved = near.derivatives.drift @ near.jacobian @ (coordinates - near.coordinates)
+            moved = near.derivatives.drift @ (near.jacobian @ (coordinates - near.coordinates))
             guess, levels = near.posterior.mode + np.clip(moved, -2, 2), near.levels
         posterior = find_posterior(likelihood.at(own, guess @ loadings.T), loadings, likelihood.sizes, guess)
         return Point(self, coordinates, posterior, levels)

@@ -28,7 +28,7 @@ def maximise(marginal: Marginal, progress: Progress) -> Optimum:
     point, radius, sharpened = marginal.at(marginal.start), 1.0, False
     reached = None
     for iteration in range(MOST_ITERATIONS + 1):
-        progress(iteration, -2 * point.loglik)
+        progress(f"Iteration {iteration}, OFV {-2 * point.loglik:,.2f}", None)
         if not np.isfinite(point.information).all():
             break
         curvatures, axes = np.linalg.eigh(point.information)

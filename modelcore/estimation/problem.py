@@ -24,6 +24,7 @@ class NodeTerms(NamedTuple):
     slope: Array  # S × Q × d, in the effects
     bend: Array  # S × Q × d × d, twice in the effects
     cross: Array  # S × M × d × P, in an effect and a parameter, summed over the nodes with each of M weightings
+    expansion: Array | None = None  # S × B × P, if `score` is given as S × Q × B shares of these B score vectors
 
 
 class Conditional(Protocol):

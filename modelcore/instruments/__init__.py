@@ -13,29 +13,43 @@ class InstrumentItem(Frozen):
     label: str
     lowest: int = 0
     highest: int
+    domain: str = ""
     codes: tuple[str, ...] = ()  # column names that no other questionnaire uses
 
 
 class Instrument(Frozen):
     name: str
+    model: str  # the family that suits it
     items: tuple[InstrumentItem, ...]
     subsets: dict[str, tuple[str, ...]] = {}
     logit_total: bool = False  # its total is reported on a 0-100 logit scale
+    stage_columns: tuple[str, ...] = ()  # names of a disease stage, of which only the baseline value is used
 
     def find_items(self, columns: Sequence[str]) -> dict[str, InstrumentItem]:
         """The item that each column holds, going by its code or its number."""
-        by_code = {plain(code): item for item in self.items for code in item.codes}
         by_number = {item.number: item for item in self.items}
-        found = {column: by_code.get(plain(column)) or by_number.get(self._number(column)) for column in columns}
+        found = {column: self._by_code(column) or by_number.get(self._number(column)) for column in columns}
         return {column: item for column, item in found.items() if item}
 
     def matches(self, columns: Sequence[str]) -> bool:
-        """Codes are proof. Plain numbers (Q1, item1) count only if they are this instrument's, no more and no fewer."""
-        codes = {plain(code) for item in self.items for code in item.codes}
+        """Codes are proof. Plain numbers (Q1, 3.10) count only if they are whole domains, no more and no fewer."""
         numbers = {self._number(column) for column in columns} - {""}
-        return any(plain(column) in codes for column in columns) or numbers == {item.number for item in self.items}
+        domains = {item.domain for item in self.items if item.number in numbers}
+        whole = {item.number for item in self.items if item.domain in domains}
+        return any(map(self._by_code, columns)) or (bool(numbers) and numbers == whole)
+
+    def is_stage(self, column: str) -> bool:
+        return plain(column) in map(plain, self.stage_columns)
+
+    def _by_code(self, column: str) -> InstrumentItem | None:
+        """The code is the whole name, or follows `code_` as in code_upd2310_gait."""
+        name = plain(column.split("_")[1] if column.casefold().startswith("code_") else column).upper()
+        return next((item for item in self.items if name in item.codes), None)
 
     def _number(self, column: str) -> str:
+        if "." in self.items[0].number:
+            match = re.fullmatch(r"(?:item|q)?[ _]?(\d[._]\d+[a-e]?)", column.casefold())
+            return match[1].replace("_", ".") if match else ""
         match = re.fullmatch(rf"(?:item|q|question|{plain(self.name)}(?:item|q)?)0*(\d+)", plain(column))
         return match[1] if match else ""
 

@@ -1,6 +1,7 @@
 """Graded-response items: P(Y ≥ k | θ) = expit(a·θ − c_k)."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from scipy.special import expit, log_expit
@@ -17,16 +18,20 @@ def log_probabilities(eta: Array, thresholds: Array) -> Array:
     return log_expit(centred[..., :-1]) + log_expit(-centred[..., 1:]) + np.log(-np.expm1(-np.diff(edges)))
 
 
+@lru_cache(2048)
+def _threshold_names(letter: str, item: str, scores: tuple[int, ...]) -> tuple[str, ...]:
+    return tuple(f"{letter}[{item},{score}]" for score in scores[1:])
+
+
 class FittedItem(Item):
     scores: tuple[int, ...]  # those that have a probability; an answer's code is its position here
-    domain: str = ""
 
     @property
     def slope_name(self) -> str:
         return f"a[{self.name}]"
 
-    def threshold_names(self, letter: str = "c") -> list[str]:
-        return [f"{letter}[{self.name},{score}]" for score in self.scores[1:]]
+    def threshold_names(self, letter: str = "c") -> tuple[str, ...]:
+        return _threshold_names(letter, self.name, self.scores)
 
     @property
     def parameter_names(self) -> list[str]:
@@ -88,38 +93,39 @@ def observed_items(data: Dataset) -> list[FittedItem]:
 
 
 class ItemBlock:
-    """An item's coordinates: a, the first threshold relative to θ's mean `level`, and the log gaps after it.
+    """An item's coordinates: a, and its thresholds relative to θ's mean `level`.
 
-    Once a threshold is fixed, the free ones are their own coordinates.
+    With `log_gaps`, those after the first are the logs of their gaps, unless a threshold is fixed.
     """
 
-    def __init__(self, item: FittedItem, fixed: Values, level: Callable[[Values], Array | float]) -> None:
-        self._item, self._level = item, level
-        self._names = item.threshold_names()
+    def __init__(self, item: FittedItem, fixed: Values, level_name: str, log_gaps: bool) -> None:
+        self._slope, self._names, self._level = item.slope_name, item.threshold_names(), level_name
         self._fixed_b = {c: b for c, b in zip(self._names, item.threshold_names("b"), strict=True) if b in fixed}
         self._anchors = [name for name in self._names if name in fixed or name in self._fixed_b]
+        self._log_gaps, self._item = log_gaps and not self._anchors, item.name
         self.scales: dict[str, Scale] = dict.fromkeys(item.parameter_names, "linear")
         self.free = [name for name in self.scales if name not in fixed and name not in self._anchors]
 
     def encode(self, values: Values) -> Array:
-        slope, thresholds = values[self._item.slope_name], self._item.thresholds(values)
+        slope = values[self._slope]
+        thresholds = np.array([values[name] for name in self._names]) - slope * values[self._level]
         if self._anchors:
             held = [slope * values[self._fixed_b[c]] if c in self._fixed_b else values[c] for c in self._anchors]
             if (np.diff(held) <= 0).any():
-                raise refusal(f"The fixed thresholds of {self._item.name} are out of order.", "Make them increase.")
+                raise refusal(f"The fixed thresholds of {self._item} are out of order.", "Make them increase.")
             places, spaced = [self._names.index(name) for name in self._anchors], np.arange(len(self._names))
             thresholds = np.interp(spaced, places, held) + spaced - np.clip(spaced, places[0], places[-1])
-        else:
-            thresholds = np.r_[thresholds[0] - slope * self._level(values), np.log(np.diff(thresholds))]
+        if self._log_gaps:
+            thresholds[1:] = np.log(np.diff(thresholds))
         coordinates = dict(zip(self.scales, [slope, *thresholds], strict=True))
         return np.array([coordinates[name] for name in self.free])
 
     def decode(self, coordinates: Array, values: Values) -> None:
         values.update(zip(self.free, coordinates.T, strict=True))
-        slope = values[self._item.slope_name]
+        slope = values[self._slope]
         if self._anchors:
             values.update({c: slope * values[b] for c, b in self._fixed_b.items()})
             return
-        values[self._names[0]] = values[self._names[0]] + slope * self._level(values)
-        for lower, name in zip(self._names, self._names[1:], strict=False):
-            values[name] = values[lower] + np.exp(values[name])
+        shift = slope * values[self._level]
+        for lower, name in zip([None, *self._names], self._names, strict=False):
+            values[name] = values[lower] + np.exp(values[name]) if self._log_gaps and lower else values[name] + shift

@@ -2,21 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple, Protocol, cast
+from typing import Any, ClassVar, Protocol, cast
 
 import numpy as np
 import pandas as pd
 from pydantic import field_validator
 
-from modelcore.base import Array, Frozen, Values, counted, listing, refusal
+from modelcore.base import Array, Frozen, Values, counted, listing
 from modelcore.data.dataset import Dataset
 from modelcore.estimation.blocks import RandomEffects
 from modelcore.estimation.marginal import posterior_at
 from modelcore.estimation.problem import Likelihood
-from modelcore.fits import Fit, Spec, Study
-from modelcore.irt.items import FittedItem, ItemBank, observed_items
+from modelcore.fits import Fit, Spec
+from modelcore.irt.items import FittedItem, ItemBank
 from modelcore.irt.severity import Severity, Treatment
-from modelcore.variables import Variable, code, complete_rows, matrix
+from modelcore.variables import Variable, complete_rows
 
 
 class IrtSpec(Spec):
@@ -32,6 +32,10 @@ class IrtSpec(Spec):
     @property
     def columns(self) -> list[str]:
         return [*self.covariates, *([self.treatment.arm] if self.treatment else [])]
+
+    def selection(self, data: Dataset) -> tuple[Array, list[str]]:
+        """The rows that may be used, and notes on the others."""
+        return complete_rows(data.covariates, [str(data.covariate(name).name) for name in self.columns], data.subject)
 
     @property
     def qualifiers(self) -> list[str]:
@@ -52,6 +56,9 @@ class Predicting(Protocol):
 
 
 class IrtModel(Frozen):
+    packs_log_gaps: ClassVar[bool] = False  # its likelihood takes the gaps between thresholds, not the thresholds
+    time_unit: ClassVar[str] = "days"  # of its figures
+
     spec: IrtSpec
     instrument: str
     items: tuple[FittedItem, ...]
@@ -68,9 +75,7 @@ class IrtModel(Frozen):
 
     def rows(self, data: Dataset) -> Dataset:
         """The part of a dataset that this model describes."""
-        columns = [data.covariate(variable.column).name for variable in self.variables]
-        complete, _ = complete_rows(data.covariates, columns, data.subject)
-        return data.select([item.name for item in self.items], complete)
+        return data.select([item.name for item in self.items], self.spec.selection(data)[0])
 
     def codes(self, rows: Dataset) -> Array:
         """Items × rows."""
@@ -81,6 +86,10 @@ class IrtModel(Frozen):
             np.array([*item.scores, np.nan], np.float32)[own] for item, own in zip(self.items, codes, strict=True)
         ]
         return replace(rows, scores=np.column_stack(scores))
+
+    def totals(self, rows: Dataset, domain: str) -> Array:
+        """Each row's observed total; NaN where an answer is missing."""
+        return rows.scores[:, [item.domain == domain for item in self.items]].sum(axis=1, dtype=float)
 
     def expected_total(self, values: Values, domain: str, theta: Array) -> Array:
         return np.sum([item.expected(values, theta) for item in self.items_of(domain)], axis=0)
@@ -111,7 +120,10 @@ class IrtFit(IrtModel, Fit):
         reported = {name: value for name, value in values.items() if name not in own}
         for item in self.items:
             slope = reported[item.slope_name] = values[item.slope_name]
-            reported.update(zip(item.threshold_names("b"), item.thresholds(values) / (slope or np.nan), strict=True))
+            divisor = slope if isinstance(slope, np.ndarray) else slope or np.nan
+            reported.update(
+                (b, values[c] / divisor) for b, c in zip(item.threshold_names("b"), item.threshold_names(), strict=True)
+            )
         return reported
 
     def meanings(self) -> dict[str, str]:
@@ -119,6 +131,8 @@ class IrtFit(IrtModel, Fit):
         for severity in self.severities.values():
             found |= {term.name: term.meaning for term in severity.terms}
             found |= dict.fromkeys(severity.onset_names, "Days until half of a shift is reached")
+            found[f"sd[{severity.prefix}intercept]"] = "Spread of baseline severity between subjects"
+            found[f"sd[{severity.prefix}slope]"] = "Spread of the yearly change between subjects"
         for item in self.items:
             found[item.slope_name] = f"Discrimination: {item.title}"
             for b, c, score in zip(item.threshold_names("b"), item.threshold_names(), item.scores[1:], strict=True):
@@ -132,7 +146,11 @@ class IrtFit(IrtModel, Fit):
             return None
         if self.spec.items_from and not larger.spec.items_from:
             # Free items absorb θ's mean and SD, unless a fixed value pins θ's scale.
-            scale = ("intercept", "sd[intercept]")
+            scale = {
+                name
+                for own in self.severities.values()
+                for name in (f"{own.prefix}intercept", f"sd[{own.prefix}intercept]")
+            }
             return None if any(larger.held.values()) else {n: held for n, held in own.items() if n not in scale}
         return own
 
@@ -161,64 +179,3 @@ class IrtFit(IrtModel, Fit):
         rows = self.rows(data)
         simulated = self.with_codes(rows, next(self.replicates(self.values, rows, [np.random.default_rng(seed)])))
         return replace(simulated, about=rows.about.model_copy(update={"simulated": True}))
-
-
-class Prepared(NamedTuple):
-    rows: Dataset
-    items: list[FittedItem]
-    severity: Severity
-    borrowed: dict[str, float]
-    notes: list[str]
-
-
-def prepare(data: Dataset, spec: IrtSpec, bank: ItemBank | None) -> Prepared:
-    """Choose the rows, items and terms that a spec asks for."""
-    columns = [str(data.covariate(name).name) for name in spec.columns]
-    if len(set(columns)) < len(columns):
-        raise refusal(f"A column is used twice among {listing(columns)}.", "Name each covariate, and the arm, once.")
-    chosen = data.select(spec.items or [item.name for item in data.items])
-    complete, notes = complete_rows(chosen.covariates, columns, chosen.subject)
-    chosen = chosen.select([item.name for item in chosen.items], complete)
-    items, borrowed = bank.lend(chosen.items) if bank else (observed_items(chosen), {})
-    rows = chosen.select([item.name for item in items])
-    if len(rows.subject_ids) < 2:
-        cause = "Fewer than two subjects have answers to fit." if items else "No item has more than one score."
-        raise refusal(cause, "Check the subject and item columns, and any covariate with missing values.")
-    if constant := [item.name for item in chosen.items if item.name not in {kept.name for kept in items}]:
-        notes.append(f"Left out, because the answer never varies: {listing(constant)}.")
-    notes += _score_notes(items, rows)
-
-    variables: list[Variable] = []
-    references = {str(data.covariate(name).name): level for name, level in spec.references.items()}
-    for column in columns:
-        is_arm, varies = spec.treatment is not None and column == columns[-1], rows.varies_within_subjects(column)
-        if is_arm and varies:
-            raise refusal("A subject's arm changes over time.", "Use it as a covariate instead.", column=column)
-        variables += code(
-            rows.covariates[column], "arm" if is_arm else "varying" if varies else "baseline", references.get(column)
-        )
-    nearest_baseline = pd.Series(np.abs(rows.days)).groupby(rows.subject).idxmin().to_numpy()
-    patterns, counts = np.unique(matrix(variables, rows.covariates)[nearest_baseline], axis=0, return_counts=True)
-    severity = Severity(
-        variables=variables, treatment=spec.treatment, anchored=bank is not None,
-        patterns=patterns.tolist(), shares=(counts / counts.sum()).tolist(),
-    )  # fmt: skip
-    return Prepared(rows, items, severity, borrowed, notes)
-
-
-def _score_notes(items: Sequence[FittedItem], rows: Dataset) -> list[str]:
-    unused, moved = [], []
-    for item, answers in zip(items, rows.scores.T, strict=True):
-        if absent := sorted(set(range(item.lowest, item.highest + 1)) - set(item.scores)):
-            unused.append(f"{item.name} ({listing(absent)})")
-        if count := int((np.isfinite(answers) & ~np.isin(answers, item.scores)).sum()):
-            moved.append(f"{item.name} ({counted(count, 'answer')})")
-    notes = [f"Scores that were never given have no threshold: {listing(unused, 50)}."] if unused else []
-    return notes + ([f"Counted as the nearest score that has a threshold: {listing(moved, 50)}."] if moved else [])
-
-
-def describe(model: IrtModel, rows: Dataset, notes: Sequence[str]) -> Study:
-    return Study(
-        subjects=len(rows.subject_ids), rows=len(rows.days), observations=rows.answers, notes=notes,
-        fingerprint=model.with_codes(rows, model.codes(rows)).fingerprint(), simulated=rows.about.simulated,
-    )  # fmt: skip

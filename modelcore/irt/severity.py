@@ -117,7 +117,7 @@ class CentredMean(Smooth):
     def __init__(self, severity: Severity, rows: Dataset) -> None:
         self._severity, self._days, self._variables = severity, rows.days, matrix(severity.variables, rows.covariates)
         onset = dict.fromkeys(severity.onset_names, np.ptp(rows.days) / 4)
-        self._centres = [column.mean() for column in severity.columns(onset, self._variables, rows.days)]
+        self.centres = [column.mean() for column in severity.columns(onset, self._variables, rows.days)]
         super().__init__(self._means, np.array(self.pack(dict.fromkeys(severity.names, 1.0) | onset)))
 
     def pack(self, values: Values) -> list[Array | float]:
@@ -126,7 +126,7 @@ class CentredMean(Smooth):
         return [np.log(values[name]) if name in onset else values[name] for name in self._severity.names]
 
     def level(self, values: Values) -> Array | float:
-        return sum(centre * values[term.name] for term, centre in zip(self._severity.terms, self._centres, strict=True))
+        return sum(centre * values[term.name] for term, centre in zip(self._severity.terms, self.centres, strict=True))
 
     def _means(self, points: Array) -> Array:
         values = dict(zip(self._severity.names, points.T[:, :, None], strict=True))

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple, cast
 
+import dash
 import dash_mantine_components as dmc
 from dash import State, dcc
 
@@ -10,6 +11,7 @@ from components.figures.style import Colour, ordered_colours
 from components.parts import address, empty_state, link_button, page
 from modelcore import Dataset
 from modelcore.irt.model import IrtFit
+from modelcore.irt.population import group_columns
 from workspace.records import DatasetRecord, FitRecord
 from workspace.server import current
 
@@ -28,6 +30,11 @@ class Selected(NamedTuple):
     @property
     def data(self) -> Dataset:
         return current().dataset(self.record.dataset)
+
+    @property
+    def group_column(self) -> str | None:
+        """What to show results by at first: the arm, else the fit's first covariate that makes groups."""
+        return next(iter(group_columns(self.fit)), None)
 
     @property
     def score_colours(self) -> dict[int, Colour]:
@@ -94,6 +101,10 @@ def fit_page(title: str, path: str) -> Callable[[Layout], Layout]:
                     title, "", _choose(path, "fit", fits, link_button("Fit a model", address("/fit", dataset=dataset)))
                 )
             selected = Selected.of(fit)
+            suited = next(own["models"] for own in dash.page_registry.values() if own["path"] == path)
+            if suited and selected.fit.spec.model not in suited:
+                onward = link_button("See its estimates", address("/estimates", dataset=dataset, fit=fit))
+                return page(title, "", empty_state("This view is for another kind of model.", onward))
             lead = [
                 f"{workspace.get(DatasetRecord, selected.record.dataset).name}: {selected.record.name}",
                 _simulated_badge(selected.fit.study.simulated),

@@ -115,7 +115,12 @@ def _navigation(path: str, search: str) -> tuple[Any, ...]:
     query = dict(parse_qsl(search.lstrip("?")))
     chosen = current().all(FitRecord, id=query.get("fit", ""))
     dataset, fit = (chosen[0].dataset, chosen[0].id) if chosen else (query.get("dataset"), None)
-    pages = [page for page in dash.page_registry.values() if "section" in page]
+    model = current().fit(fit).spec.model if fit else None
+    pages = [
+        page
+        for page in dash.page_registry.values()
+        if page.get("section") and (not page["models"] or model in page["models"])
+    ]
     links: list[Any] = []
     for section, members in groupby(pages, lambda page: page["section"]):
         links.append(dmc.Text(section, size="xs", c="dimmed", fw=600, tt="uppercase", mt="sm", mb=2, px="sm"))

@@ -15,11 +15,10 @@ from modelcore.base import Array
 from modelcore.estimation.problem import OutOfRangeError
 from modelcore.families.irt_markov import kernels
 from modelcore.irt.items import log_probabilities
+from modelcore.irt.spline_kernels import TAPS
 
 Span = tuple[float, float]
 
-# Spline coefficients from samples: 1 − δ²/6 + 7δ⁴/240. Unlike interpolation, its error has mean zero.
-_TAPS = np.array([1 + 1 / 3 + 7 / 40, -1 / 6 - 7 / 60, 7 / 240])
 _GAP_STEP = 1e-3
 _MOST_CELLS = 30_000_000
 
@@ -76,7 +75,7 @@ class Spline:
         self._log_gaps, self._markov = log_gaps, markov
         self.grid = Grid.over(eta, s, eta_step=0.25, per_doubling=3, border=3)
         self._samples = self._sample(0.0)
-        self.coefficients = kernels.filter_both_axes(self._samples, _TAPS)
+        self.coefficients = kernels.filter_both_axes(self._samples, TAPS)
 
     def place(self, slope: float, threshold: float, log_met: float) -> kernels.Place:
         return self.grid.place(slope, threshold, log_met, skipped=3)
@@ -92,13 +91,13 @@ class Spline:
         seconds = np.empty((len(self._log_gaps), *self._samples.shape), np.float32)
         for gap, move in enumerate(np.eye(len(self._log_gaps))):
             above, below = self._sample(move), self._sample(-move)
-            firsts[gap] = kernels.filter_both_axes((above - below) / (2 * _GAP_STEP), _TAPS)
+            firsts[gap] = kernels.filter_both_axes((above - below) / (2 * _GAP_STEP), TAPS)
             seconds[gap] = above + below - 2 * self._samples
         return firsts, seconds
 
     def gap_hessian(self, weights: Array) -> Array:
         """The second derivatives, in the log gaps, of the coefficients summed with these weights."""
-        on_samples = kernels.filter_both_axes(np.pad(weights, ((0, 0), (4, 4), (4, 4))), _TAPS)
+        on_samples = kernels.filter_both_axes(np.pad(weights, ((0, 0), (4, 4), (4, 4))), TAPS)
         alone = [np.vdot(on_samples, second) for second in self.gap_derivatives[1]]
         hessian, moves = np.diag(alone), np.eye(len(alone))
         for one, other in combinations(range(len(alone)), 2):

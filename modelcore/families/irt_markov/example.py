@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from modelcore.base import Array
+from modelcore.base import Array, silent
 from modelcore.data.dataset import Dataset, Description, Item
 from modelcore.data.mapping import Mapping
 from modelcore.diagnostics.residuals import ResidualChecks
@@ -45,7 +45,7 @@ def rehearse() -> None:
     blank = blank_study(0, subjects=4, days=12).select(["item3"])
     spec = DiarySpec(met="constant", fixed={"sd[slope]": 0.5, "sd[log_met]": 0.5, "met": 1.0, "a[item3]": 1.0})
     data = simulate_study(blank, DiarySpec(), {"met_end": 1.2, "intercept": 2.0}, seed=0)
-    fit = fit_diary(data, spec, None, lambda iteration, ofv: None)
+    fit = fit_diary(data, spec, None, silent)
     PredictiveChecks(fit, data, CheckSettings()).chunk(range(1))
     ResidualChecks(fit, data)
 
@@ -65,7 +65,7 @@ def blank_study(seed: int, subjects: int, days: int, run_in: int = 0) -> Dataset
             "smoker": pd.Categorical(np.where(generator.random(subjects) < 0.39, "current", "former")),
         }
     )
-    items = tuple(Item(**item.model_dump(exclude={"scores", "domain"})) for item in published_exact().items)
+    items = tuple(Item(**item.model_dump(exclude={"scores"})) for item in published_exact().items)
     mapping = Mapping(
         subject="id", time="day", time_unit="days", items=[item.name for item in items], instrument="EXACT"
     )

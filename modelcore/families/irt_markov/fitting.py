@@ -5,25 +5,21 @@ import time
 import numpy as np
 import pandas as pd
 
-from modelcore.base import Progress, refusal
+from modelcore.base import Progress, Values, refusal
 from modelcore.data.dataset import Dataset
 from modelcore.estimation.blocks import Scalars
 from modelcore.estimation.problem import Estimand
 from modelcore.families.irt_markov.model import DiaryFit, DiaryModel, DiarySpec
 from modelcore.families.irt_markov.published import published_exact
 from modelcore.fits import Fit, Study
-from modelcore.irt.fitting import estimand, estimate_oriented, standardised
-from modelcore.irt.model import Prepared, describe, prepare
+from modelcore.irt.fitting import estimand, estimate_oriented, fixable
+from modelcore.irt.preparation import Prepared, describe, prepare
+from modelcore.irt.start import standardised
 
 
 def structure(data: Dataset, spec: DiarySpec) -> tuple[DiaryModel, Prepared]:
     """The model that a spec means for these data, before any estimation."""
-    bank = spec.items_from
-    if isinstance(bank, str):
-        if bank.casefold() != "exact":
-            raise refusal(f"There is no published model “{bank}”.", "Take the items from EXACT, or from a fit.")
-        bank = published_exact().item_bank("The published EXACT model")
-    prepared = prepare(data, spec, bank)
+    prepared = prepare(data, spec, {item.name: "" for item in data.items}, published_exact())
     rows = prepared.rows
     if not (rows.previous_answers >= 0).any():
         raise refusal(
@@ -53,10 +49,14 @@ def fit_diary(data: Dataset, spec: DiarySpec, earlier: Fit | None, progress: Pro
     return DiaryFit(**dict(model), **fields, study=study, seconds=time.perf_counter() - began)
 
 
+def ladder(spec: DiarySpec, data: Dataset) -> list[Values]:
+    forms = [{"met": form, "box_cox": False} for form in ("constant", "linear", "power", "item", "none")]
+    return [*forms, {"met": "constant", "box_cox": True}]
+
+
 def preview(data: Dataset, spec: DiarySpec) -> tuple[Study, list[str]]:
     model, study, problem = pose(data, spec)
-    difficulties = [name for item in model.items for name in item.threshold_names("b") if not spec.items_from]
-    return study, [*problem.scales, *difficulties]
+    return study, fixable(model, problem)
 
 
 def _rough_met(rows: Dataset) -> float:

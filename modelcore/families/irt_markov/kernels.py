@@ -8,43 +8,10 @@ import numpy as np
 from numba import uint64
 
 from modelcore.base import Array
-from modelcore.compiled import inlined, kernel
+from modelcore.compiled import kernel
+from modelcore.irt.spline_kernels import basis_at, basis_bend_at, basis_slope_at, dot, four
 
-Basis = tuple[float, float, float, float]
 Place = tuple[float, float, float, float]  # η's position is place[0]·θ + place[1]; the other's place[2]·s + place[3]
-
-
-@inlined
-def _basis(t: float) -> Basis:
-    rest = 1 - t
-    return rest**3 / 6, (0.5 * t - 1) * t * t + 2 / 3, (0.5 * rest - 1) * rest * rest + 2 / 3, t**3 / 6
-
-
-@inlined
-def _basis_slope(t: float, scale: float) -> Basis:
-    rest = 1 - t
-    return -0.5 * scale * rest**2, scale * t * (1.5 * t - 2), scale * rest * (2 - 1.5 * rest), 0.5 * scale * t * t
-
-
-@inlined
-def _basis_bend(t: float, scale: float) -> Basis:
-    return scale * (1 - t), scale * (3 * t - 2), scale * (1 - 3 * t), scale * t
-
-
-@inlined
-def _dot(first: Basis, second: Basis) -> float:
-    return first[0] * second[0] + first[1] * second[1] + first[2] * second[2] + first[3] * second[3]
-
-
-@inlined
-def _four(flat: Array, start: int, stride: int) -> Basis:
-    """Unsigned indices spare the test for a negative one."""
-    return (
-        flat[uint64(start)],
-        flat[uint64(start + stride)],
-        flat[uint64(start + 2 * stride)],
-        flat[uint64(start + 3 * stride)],
-    )
 
 
 @kernel
@@ -129,7 +96,7 @@ def add_log_density(
                     if pair >= scores
                     else 0.0
                 )
-                along = _basis(y - int(y))
+                along = basis_at(y - int(y))
                 low, high = width, 0
                 for node in range(len(positions)):
                     theta = means[row] + effects[i, 1, run, node] + effects[i, 2, run, node] * years[row]
@@ -137,10 +104,10 @@ def add_log_density(
                     low, high = min(low, int(positions[node])), max(high, int(positions[node]))
                 start = (pair * height + int(y)) * width
                 for cell in range(low, high + 4):
-                    line[uint64(cell)] = _dot(along, _four(flat, start + cell, width))
+                    line[uint64(cell)] = dot(along, four(flat, start + cell, width))
                 for node in range(len(positions)):
                     cell = int(positions[node])
-                    total[i, run, node] += _dot(_basis(positions[node] - cell), _four(line, cell, 1))
+                    total[i, run, node] += dot(basis_at(positions[node] - cell), four(line, cell, 1))
 
 
 @kernel
@@ -175,8 +142,11 @@ def add_derivatives(
                     if pair >= scores
                     else 0.0
                 )
-                along = _basis(y - int(y))
-                along_slope, along_bend = _basis_slope(y - int(y), -place[2]), _basis_bend(y - int(y), place[2] ** 2)
+                along = basis_at(y - int(y))
+                along_slope, along_bend = (
+                    basis_slope_at(y - int(y), -place[2]),
+                    basis_bend_at(y - int(y), place[2] ** 2),
+                )
                 low, high = width, 0
                 for node in range(nodes):
                     thetas[node] = means[row] + effects[i, 1, run, node] + effects[i, 2, run, node] * year
@@ -184,27 +154,27 @@ def add_derivatives(
                     low, high = min(low, cell), max(high, cell)
                 start = (pair * height + int(y)) * width
                 for cell in range(low, high + 4):
-                    column = _four(flat, start + cell, width)
-                    lines[uint64(cell)] = _dot(along, column)
-                    lines[uint64(width + cell)] = _dot(along_slope, column)
-                    lines[uint64(2 * width + cell)] = _dot(along_bend, column)
+                    column = four(flat, start + cell, width)
+                    lines[uint64(cell)] = dot(along, column)
+                    lines[uint64(width + cell)] = dot(along_slope, column)
+                    lines[uint64(2 * width + cell)] = dot(along_bend, column)
                     line_weights[uint64(cell)] = 0
                     for gap in range(gaps):
-                        column = _four(gap_flat, gap * len(flat) + start + cell, width)
-                        lines[uint64((3 + 2 * gap) * width + cell)] = _dot(along, column)
-                        lines[uint64((4 + 2 * gap) * width + cell)] = _dot(along_slope, column)
+                        column = four(gap_flat, gap * len(flat) + start + cell, width)
+                        lines[uint64((3 + 2 * gap) * width + cell)] = dot(along, column)
+                        lines[uint64((4 + 2 * gap) * width + cell)] = dot(along_slope, column)
 
                 for node in range(nodes):
                     q, theta = uint64(run * nodes + node), thetas[node]
                     x = place[0] * theta + place[1]
                     cell = int(x)
-                    basis, basis_slope = _basis(x - cell), _basis_slope(x - cell, per_eta)
-                    plain, in_met = _four(lines, cell, 1), _four(lines, width + cell, 1)
-                    f_eta, f_eta_eta = _dot(basis_slope, plain), _dot(_basis_bend(x - cell, per_eta**2), plain)
-                    f_met, f_eta_met = _dot(basis, in_met), _dot(basis_slope, in_met)
-                    f_met_met = _dot(basis, _four(lines, 2 * width + cell, 1))
+                    basis, basis_slope = basis_at(x - cell), basis_slope_at(x - cell, per_eta)
+                    plain, in_met = four(lines, cell, 1), four(lines, width + cell, 1)
+                    f_eta, f_eta_eta = dot(basis_slope, plain), dot(basis_bend_at(x - cell, per_eta**2), plain)
+                    f_met, f_eta_met = dot(basis, in_met), dot(basis_slope, in_met)
+                    f_met_met = dot(basis, four(lines, 2 * width + cell, 1))
                     at = uint64(slot)
-                    by_row[at, 0, q] += _dot(basis, plain)
+                    by_row[at, 0, q] += dot(basis, plain)
                     by_row[at, 1, q] += slope * f_eta
                     by_row[at, 2, q] += f_met
                     by_row[at, 3, q] += slope * slope * f_eta_eta
@@ -222,9 +192,9 @@ def add_derivatives(
                     firsts_of[1, 0], firsts_of[1, 1], firsts_of[1, 2] = -f_eta, -f_eta_eta, -f_eta_met
                     firsts_of[2, 0], firsts_of[2, 1], firsts_of[2, 2] = f_met, f_eta_met, f_met_met
                     for gap in range(gaps):
-                        plain = _four(lines, (3 + 2 * gap) * width + cell, 1)
-                        firsts_of[3 + gap, 0], firsts_of[3 + gap, 1] = _dot(basis, plain), _dot(basis_slope, plain)
-                        firsts_of[3 + gap, 2] = _dot(basis, _four(lines, (4 + 2 * gap) * width + cell, 1))
+                        plain = four(lines, (3 + 2 * gap) * width + cell, 1)
+                        firsts_of[3 + gap, 0], firsts_of[3 + gap, 1] = dot(basis, plain), dot(basis_slope, plain)
+                        firsts_of[3 + gap, 2] = dot(basis, four(lines, (4 + 2 * gap) * width + cell, 1))
                     weight = weights[i, q]
                     for parameter in range(3 + gaps):
                         p, by_eta, by_met = (
@@ -251,7 +221,7 @@ def add_derivatives(
 
 @kernel
 def sum_over_rows(by_row: Array, counts: Array, years: Array, design: Array, on_met: Array) -> Array:
-    """[subject, column, :, node]: the score of each column that acts on θ or on m, and its derivative in each effect."""
+    """[subject, column, :, node]: the score of a column on θ or on m, and its derivative in each effect."""
     result = np.zeros((len(counts), design.shape[1], 4, by_row.shape[2]))
     row = 0
     for i in range(len(counts)):
@@ -278,13 +248,13 @@ def expected_scores(spline: Array, place: Place, scores: Array, pairs: Array, th
         if pairs[row] >= 0:
             x = place[0] * theta[row] + place[1]
             y = place[2] * log_taus[row] + place[3] if pairs[row] >= len(scores) else 0.0
-            across, along = _basis(x - int(x)), _basis(y - int(y))
+            across, along = basis_at(x - int(x)), basis_at(y - int(y))
             result[row] = 0
             for code in range(len(scores)):
                 start = ((pairs[row] // len(scores) * len(scores) + code) * height + int(y)) * width + int(x)
                 log_p = 0.0
                 for k in range(4):
-                    log_p += along[k] * _dot(across, _four(flat, start + k * width, 1))
+                    log_p += along[k] * dot(across, four(flat, start + k * width, 1))
                 result[row] += scores[code] * np.exp(log_p)
     return result
 
@@ -317,7 +287,7 @@ def draw_answers(
         if kinds[row] >= 0:
             chance, start, code = bits[row] >> 32 & 0xFFFFFFFF, cells[row] + (after if kinds[row] else 0), 0
             for group in range(size // 4):
-                a, b, c, d = _four(flat, start + 4 * group, 1)
+                a, b, c, d = four(flat, start + 4 * group, 1)
                 code -= (a - chance >> 63) + (b - chance >> 63) + (c - chance >> 63) + (d - chance >> 63)  # no branch
             after = (code + 1) * size
         codes[row] = code

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from modelcore.base import Array, Values
+from modelcore.base import Array, Values, member_rows
 from modelcore.compiled import in_threads
 from modelcore.data.dataset import Dataset
 from modelcore.estimation.differences import Smooth
@@ -137,10 +137,6 @@ class DiaryConditional:
             )
         ]
 
-    def _rows(self, subjects: Array) -> tuple[Array, Array]:
-        counts = self._diary.sizes[subjects]
-        return np.arange(counts.sum()) + np.repeat(self._diary.starts[subjects + 1] - counts.cumsum(), counts), counts
-
     def log_density(self, subjects: Array, effects: Array) -> Array:
         arranged = self._arranged(effects)
         total = np.zeros((len(subjects), *arranged.shape[2:]))
@@ -149,7 +145,7 @@ class DiaryConditional:
         return total.reshape(len(subjects), -1)
 
     def effect_terms(self, subjects: Array, effects: Array) -> tuple[Array, Array, Array]:
-        rows, counts = self._rows(subjects)
+        rows, counts = member_rows(self._diary.starts, subjects)
         by_row = np.zeros((len(rows), 6, 1))
         unused = [np.empty((0,) * axes) for axes in (4, 2, 4, 3, 2, 3)]
         for item, (spline, arguments) in zip(
@@ -173,7 +169,7 @@ class DiaryConditional:
 
     def node_terms(self, subjects: Array, effects: Array, weightings: Array) -> NodeTerms:
         diary, (count, nodes, dimension) = self._diary, effects.shape
-        rows, counts = self._rows(subjects)
+        rows, counts = member_rows(self._diary.starts, subjects)
         weights, own_end = np.ascontiguousarray(weightings[:, 0]), int(diary.offsets[-1])
         with self._lock:
             if self._design is None:

@@ -17,11 +17,6 @@ from modelcore.irt.model import IrtFit, IrtModel, IrtSpec
 from modelcore.irt.severity import Severity
 from modelcore.variables import matrix
 
-LADDER: tuple[Values, ...] = (
-    *({"met": form, "box_cox": False} for form in ("constant", "linear", "power", "item", "none")),
-    {"met": "constant", "box_cox": True},
-)
-
 
 class DiarySpec(IrtSpec):
     model: Literal["irt-markov"] = "irt-markov"
@@ -42,6 +37,8 @@ class DiarySpec(IrtSpec):
 
 
 class DiaryModel(IrtModel):
+    packs_log_gaps = True
+
     spec: DiarySpec
 
     @property
@@ -80,8 +77,6 @@ class DiaryFit(DiaryModel, IrtFit):
                 "met_end": f"Days that an answer is remembered, on day {self.last_day:.0f}",
                 "met_power": "Power of (1 + day) in MET",
                 "box_cox": "Skew of MET between subjects",
-                "sd[intercept]": "Spread of baseline severity between subjects",
-                "sd[slope]": "Spread of the yearly change between subjects",
                 "sd[log_met]": "Spread of log MET between subjects",
             }
         )

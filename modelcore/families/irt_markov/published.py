@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from modelcore.families.irt_markov.model import DiaryFit, DiarySpec
-from modelcore.fits import Parameter, Study
+from modelcore.fits import without_data
 from modelcore.instruments import instruments
 from modelcore.irt.items import FittedItem
 from modelcore.irt.severity import Severity
@@ -24,21 +24,6 @@ def published_exact() -> DiaryFit:
         items.append(item)
     notes = (f"From {source['source']}.", f"Assumed, not published: {', '.join(source['assumed'])}.")
     return DiaryFit(
-        spec=DiarySpec(),
-        instrument="EXACT",
-        items=items,
-        severities={"": Severity()},
-        first_day=0,
-        last_day=365,
-        study=Study(subjects=127, rows=0, observations=0, fingerprint="", notes=notes),
-        parameters={name: Parameter(estimate=value, status="fixed") for name, value in values.items()},
-        covariance=None,
-        sandwich=None,
-        loglik=0,
-        free=0,
-        converged=True,
-        checks=(),
-        shrinkage={},
-        iterations=0,
-        seconds=0,
-    )
+        spec=DiarySpec(), instrument="EXACT", items=items, severities={"": Severity()}, first_day=0, last_day=365,
+        **without_data(values, 127, notes),
+    )  # fmt: skip

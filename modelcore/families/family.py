@@ -1,0 +1,17 @@
+"""What the shared code needs to know of a model family."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from modelcore.fits import Fit, Spec, Study
+
+
+class Family(NamedTuple):
+    title: str
+    spec: type[Spec]
+    fit: type[Fit]
+    estimate: Callable[..., Fit]  # of data, spec, an earlier fit and a Progress
+    preview: Callable[..., tuple[Study, list[str]]]  # of data and spec: the rows of a fit to come, and its parameters
+    ladder: Callable[..., list[dict[str, Any]]]  # of spec and data: the settings of the paper's models
+    example: Callable[..., Any]
+    rehearsal: Callable[[], None]  # calls every kernel once

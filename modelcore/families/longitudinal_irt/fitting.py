@@ -1,0 +1,94 @@
+"""Fitting the longitudinal IRT model, by maximum likelihood or by MCMC."""
+
+import time
+from typing import cast
+
+from modelcore.base import Progress, Values, listing, refusal
+from modelcore.data.dataset import Dataset
+from modelcore.estimation.marginal import Marginal
+from modelcore.estimation.problem import Estimand
+from modelcore.estimation.sampling import Settings, sample
+from modelcore.estimation.whitening import Whitened
+from modelcore.families.longitudinal_irt.likelihood import VisitLikelihood
+from modelcore.families.longitudinal_irt.model import VisitFit, VisitModel, VisitSpec
+from modelcore.families.longitudinal_irt.priors import VisitPrior
+from modelcore.families.longitudinal_irt.published import published_updrs
+from modelcore.fits import Fit, Study
+from modelcore.irt.fitting import estimand, estimate_oriented, fixable
+from modelcore.irt.preparation import Prepared, describe, prepare
+
+
+def structure(data: Dataset, spec: VisitSpec) -> tuple[VisitModel, Prepared]:
+    """The model that a spec means for these data, before any estimation."""
+    domains = spec.domain_items(data)
+    if unknown := [part for part in spec.parts if part not in domains]:
+        raise refusal(
+            f"There is no domain {listing(unknown)}.", f"The data have {listing(filter(None, domains)) or 'none'}."
+        )
+    domains = {name: items for name, items in domains.items() if name in (spec.parts or domains)}
+    domain_of = {item: name for name, items in domains.items() for item in items}
+    if len(domain_of) < sum(map(len, domains.values())):
+        raise refusal("An item is in two domains.", "Put each item in one.")
+    if len(domains) > 2:
+        raise refusal(f"There are {len(domains)} domains: {listing(domains)}.", "Fit one or two at a time.")
+    prepared = prepare(data, spec, domain_of, published_updrs())
+    rows = prepared.rows
+    shared = {"interaction": spec.interaction, "time_name": "time" if len(rows.days) > len(rows.subject_ids) else None}
+    severities = {
+        name: prepared.severity.model_copy(update=shared | {"prefix": f"{name}." if name else ""})
+        for name in domains
+        if any(item.domain == name for item in prepared.items)
+    }
+    model = VisitModel(
+        spec=spec, instrument=data.about.mapping.instrument, items=prepared.items, severities=severities,
+        first_day=rows.days.min(), last_day=rows.days.max(),
+    )  # fmt: skip
+    return model, prepared
+
+
+def fit_visits(data: Dataset, spec: VisitSpec, earlier: Fit | None, progress: Progress) -> VisitFit:
+    began = time.perf_counter()
+    model, prepared = structure(data, spec)
+    problem = estimand(model, prepared, [], {}, earlier)
+    study = describe(model, prepared.rows, prepared.notes)
+    fit = VisitFit(**dict(model), **estimate_oriented(model, problem, progress), study=study, seconds=0)
+    if spec.method == "bayes":
+        fit = _by_mcmc(fit, problem, prepared.rows, progress)
+    return fit.model_copy(update={"seconds": time.perf_counter() - began})
+
+
+def _by_mcmc(fit: VisitFit, problem: Estimand, rows: Dataset, progress: Progress) -> VisitFit:
+    visits, spec, marginal = cast(VisitLikelihood, problem.likelihood), fit.spec, Marginal(problem)
+    values = _inner_point(fit, problem)
+    slopes = fit.table(derived=False).loc[[item.slope_name for item in fit.items]]
+    clear = slopes["lower"] > 0 if fit.converged else slopes["estimate"] > 0.5
+    positive = {name for name in slopes.index[clear] if values[name] > 0}
+    prior = VisitPrior(visits, fit.random_effects, rows, values, problem.fixed, positive)
+    posterior = Whitened(marginal.at(marginal.encode(values)), prior, visits)
+    return cast(VisitFit, sample(fit, posterior, Settings(spec.chains, spec.warmup, spec.draws, spec.seed), progress))
+
+
+def _inner_point(fit: VisitFit, problem: Estimand) -> Values:
+    """The maximum, moved off any boundary, where the priors have no mass. Without a maximum, the starting values."""
+    values = fit.values if fit.converged else problem.start
+    if any(parameter.status == "boundary" for parameter in fit.parameters.values()):
+        values |= {name: 0.7 * values[name] for name, scale in problem.scales.items() if scale == "correlation"}
+        values |= {
+            name: max(values[name], 0.2 * problem.start[name])
+            for name, scale in problem.scales.items()
+            if scale == "log"
+        }
+    return values | problem.fixed
+
+
+def ladder(spec: VisitSpec, data: Dataset) -> list[Values]:
+    """The paper's: with and without the interaction, and each of two domains alone."""
+    variants: list[Values] = [{"parts": (), "interaction": True}]
+    variants += [{"parts": (), "interaction": False}] * bool(spec.covariates)
+    domains = spec.domain_items(data)
+    return variants + [{"parts": (name,), "interaction": True} for name in domains if len(domains) == 2]
+
+
+def preview(data: Dataset, spec: VisitSpec) -> tuple[Study, list[str]]:
+    model, prepared = structure(data, spec)
+    return describe(model, prepared.rows, prepared.notes), fixable(model, estimand(model, prepared, [], {}, None))
