@@ -12,9 +12,12 @@ from typing import Any
 import modelcore
 from modelcore.api import kernels_are_compiled, make_spec, suited_model
 from modelcore.base import Problem, refusal
+from modelcore.data.event_columns import ROLES
 from modelcore.data.mapping import TIME_UNITS, Mapping
 from modelcore.families import FAMILIES
 from modelcore.families.irt_markov.met import MET_FORMS
+from modelcore.families.rate_severity.hazards import BASELINES
+from modelcore.families.rate_severity.model import RANDOM_EFFECTS
 
 
 def _names(text: str) -> list[str]:
@@ -23,7 +26,7 @@ def _names(text: str) -> list[str]:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="symptrace", description="Item response models for symptom diaries and clinic visits."
+        prog="symptrace", description="Models of symptom diaries, clinic visits and exacerbations."
     )
     commands = parser.add_subparsers(dest="command")
     serve = commands.add_parser("serve", help="start the app (the default)")
@@ -31,7 +34,9 @@ def _parser() -> argparse.ArgumentParser:
     serve.add_argument("--port", type=int, default=8050)
 
     fit = commands.add_parser("fit", help="fit a model and print its estimates")
-    fit.add_argument("files", nargs="+", metavar="FILE", help="wide CSV; several files must share their columns")
+    fit.add_argument(
+        "files", nargs="+", metavar="FILE", help="CSV; several with the same columns, or events and subjects"
+    )
     fit.add_argument("--model", choices=FAMILIES, help="default: the one that suits the data")
     fit.add_argument("--covariates", type=_names, metavar="A,B", help="used only when named")
     fit.add_argument("--spec", type=Path, metavar="SPEC.json", help="any model setting; flags take precedence")
@@ -45,6 +50,14 @@ def _parser() -> argparse.ArgumentParser:
     visits.add_argument("--random-slope", action=argparse.BooleanOptionalAction)
     visits.add_argument("--until", metavar="COL", help="leave out visits after this start of therapy")
     visits.add_argument("--seed", type=int)
+    events = fit.add_argument_group("rate-severity")
+    events.add_argument("--hazard", choices=BASELINES, help="the baseline hazard (default: weibull)")
+    events.add_argument("--random", choices=RANDOM_EFFECTS, help="the random effects (default: joint)")
+    events.add_argument("--severe", type=_names, metavar="A,B", help="the grades that count as severe")
+    events.add_argument("--death-is-severe", action="store_true", default=None)
+    for role in ROLES[1:]:
+        events.add_argument(f"--{role.replace('_', '-')}", metavar="COL", help="recognised if absent; '' for none")
+    events.add_argument("--exclude-invalid", action="store_true", default=None, help="leave out unusable rows")
     reading = fit.add_argument_group("reading the file", "What is not given is recognised from the file.")
     reading.add_argument("--subject", metavar="COL")
     reading.add_argument("--time", metavar="COL")
@@ -77,6 +90,8 @@ def _fit(arguments: argparse.Namespace) -> int:
     mapping = settings.pop("data", {}) | {name: given[name] for name in Mapping.model_fields if name in given}
     if isinstance(domains := settings.get("domains"), dict) and all(isinstance(own, list) for own in domains.values()):
         mapping.setdefault("items", [item for own in domains.values() for item in own])
+    if model := given.get("model", settings.get("model")):
+        mapping.setdefault("kind", "events" if model == "rate-severity" else "questionnaire")
     data = modelcore.read(*arguments.files, **mapping)
     flags = {name: given[name] for family in FAMILIES.values() for name in family.spec.model_fields if name in given}
     spec = make_spec(
@@ -88,8 +103,9 @@ def _fit(arguments: argparse.Namespace) -> int:
     table = fit.table()
     if not arguments.json:
         study, used = fit.study, data.about.mapping
-        print(f"{fit.spec.title}: {study.subjects:,} subjects, {study.observations:,} answers, {fit.seconds:.2f} s")
-        print(f"Subject: {used.subject}. Time: {used.time} ({used.time_unit}). Questionnaire: {used.instrument}.")
+        print(f"{fit.spec.title}: {study.size}, {fit.seconds:.2f} s")
+        read_as = {name: value for name, value in used if value and isinstance(value, str) and name != "kind"}
+        print("Read as", "; ".join(f"{name.replace('_', ' ')}: {value}" for name, value in read_as.items()))
         print(*data.about.notes, *study.notes, sep="\n")
         print(f"\nOFV {fit.ofv:.2f}   AIC {fit.aic:.2f}   BIC {fit.bic:.2f}\n")
         print(table.drop(columns="meaning").to_string(float_format="{:.4g}".format, na_rep="", index_names=False), "\n")

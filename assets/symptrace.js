@@ -12,7 +12,7 @@ window.dash_clientside = Object.assign(window.dash_clientside || {}, {
     },
     showTable(content, clicks) {
       const skip = window.dash_clientside.no_update;
-      if (!content) return ["view is-empty", skip, skip, skip];
+      if (!content?.table) return ["view is-empty", skip, skip, skip];
       if (content.figure && !(clicks % 2)) return ["view has-figure", skip, skip, skip];
       const { columnDefs, rowData, style } = content.table;
       return [content.figure ? "view has-figure has-table" : "view has-table", columnDefs, rowData, style];
@@ -29,24 +29,26 @@ window.dash_clientside = Object.assign(window.dash_clientside || {}, {
   window.dashAgGridFunctions = {
     formatNumber: (value) => (Math.abs(value) >= 1000 ? whole : Math.abs(value) < 0.1 && Math.abs(value) >= 1e-4 ? small : significant)(value),
     formatWhole: whole,
+    formatChance: format({ style: "percent", maximumFractionDigits: 1 }),
     formatFixed: format({ minimumFractionDigits: 1, maximumFractionDigits: 1, signDisplay: "negative" }),
     formatP: (value) => (value == null ? "" : value < 0.001 ? "< 0.001" : value.toFixed(3)),
   };
 
   const upload = (zone, files) => {
     const say = (children, c) => window.dash_clientside.set_props("upload-status", { children, c });
-    if (files.length !== 1) return say(files.length ? "Choose one file at a time." : "", "red");
-    const [file] = files;
-    if (file.size > zone.dataset.limit) return say(zone.dataset.tooLarge, "red");
+    if (!files.length) return;
+    if ([...files].reduce((sum, file) => sum + file.size, 0) > zone.dataset.limit) return say(zone.dataset.tooLarge, "red");
+    const form = new FormData();
+    for (const file of files) form.append("file", file);
     const request = new XMLHttpRequest();
-    request.open("POST", `${zone.dataset.route}?name=${encodeURIComponent(file.name)}`);
+    request.open("POST", zone.dataset.route);
     request.responseType = "json";
     request.upload.onprogress = (event) => say(`Uploading: ${Math.round((100 * event.loaded) / event.total)}%`, "dimmed");
     request.onloadend = () => {
       if (request.status !== 201) return say(request.response?.error ?? "The upload failed. Try again.", "red");
       window.dash_clientside.set_props("location", { href: `${zone.dataset.next}?upload=${request.response.upload}` });
     };
-    request.send(file);
+    request.send(form);
   };
 
   const onZone = (type, handle) =>
@@ -62,7 +64,7 @@ window.dash_clientside = Object.assign(window.dash_clientside || {}, {
   onZone("dragleave");
   onZone("drop", (zone, event) => upload(zone, event.dataTransfer.files));
   onZone("click", (zone) => {
-    const chooser = Object.assign(document.createElement("input"), { type: "file" });
+    const chooser = Object.assign(document.createElement("input"), { type: "file", multiple: true });
     chooser.onchange = () => upload(zone, chooser.files);
     chooser.click();
   });

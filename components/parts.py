@@ -11,6 +11,7 @@ from dash import html
 from modelcore.base import Problem
 from modelcore.fits import Check
 
+ITEM_MODELS, EVENT_MODELS = ("irt-markov", "longitudinal-irt"), ("rate-severity",)
 _HEALTH = {"ok": ("green", "OK"), "warning": ("yellow", "Check"), "failed": ("red", "Failed")}
 
 

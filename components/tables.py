@@ -9,7 +9,7 @@ import pandas as pd
 HEADERS = {
     "se": "SE", "rse": "RSE %", "lower": "Lower 95%", "upper": "Upper 95%", "sandwich_se": "Sandwich SE", "p": "p",
     "ofv": "OFV", "delta_ofv": "ΔOFV", "aic": "AIC", "bic": "BIC", "df": "df", "dic": "DIC",
-    "r_hat": "R-hat", "ess": "ESS", "sd": "SD",
+    "r_hat": "R-hat", "ess": "ESS", "cv": "CV", "sd": "SD",
 }  # fmt: skip
 _FORMATS = {
     "p": "formatP",
@@ -19,9 +19,12 @@ _FORMATS = {
     "bic": "formatFixed",
     "dic": "formatFixed",
     "ess": "formatWhole",
+    "at_least_one": "formatChance",
+    "at_least_two": "formatChance",
+    "chance": "formatChance",
     "rse": "formatFixed",
 }
-_ROW, _MOST_ROWS = 34, 14
+_ROW, _MOST_ROWS, _SCROLLED_ROWS = 34, 26, 14
 
 
 def grid_content(table: pd.DataFrame, own_names: bool = False) -> dict[str, Any]:
@@ -52,12 +55,14 @@ def grid_content(table: pd.DataFrame, own_names: bool = False) -> dict[str, Any]
         else:
             letters = min(max([letters, *values.head(200).astype(str).str.len().fillna(0)]), 40)
             column["tooltipField"] = str(position)
-        columns.append(column | {"minWidth": 22 + int(7.7 * letters), "flex": int(letters)})
+        columns.append(
+            column | {"minWidth": 22 + int(7.7 * (12 if name == "meaning" else letters)), "flex": int(letters)}
+        )
     rows = json.loads(table.set_axis(range(table.shape[1]), axis=1).to_json(orient="records", double_precision=15))
     return {
         "columnDefs": columns,
         "rowData": rows,
-        "style": {"height": _ROW * (min(max(len(rows), 1), _MOST_ROWS) + 1) + 20},
+        "style": {"height": _ROW * ((max(len(rows), 1) if len(rows) <= _MOST_ROWS else _SCROLLED_ROWS) + 1) + 20},
     }
 
 

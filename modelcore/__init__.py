@@ -4,30 +4,19 @@ from modelcore.api import example, fit, ladder, load_fit, predictive_checks, res
 from modelcore.base import InputError
 from modelcore.comparison import compare
 from modelcore.data.dataset import Dataset
-from modelcore.data.wide import read
+from modelcore.data.histories import Histories
+from modelcore.data.reading import read
 from modelcore.families.irt_markov.published import published_exact
 from modelcore.families.longitudinal_irt.published import published_updrs
+from modelcore.families.rate_severity.example import published_macro
+from modelcore.families.rate_severity.outlook import outlook
+from modelcore.families.rate_severity.results import conventional, individuals, ratios, sensitivity
 from modelcore.fits import Fit
 from modelcore.irt.curves import information, item_curves
 from modelcore.irt.effects import effects, rates, trajectories
 
 __all__ = [
-    "Dataset",
-    "Fit",
-    "InputError",
-    "compare",
-    "effects",
-    "example",
-    "fit",
-    "information",
-    "item_curves",
-    "ladder",
-    "load_fit",
-    "predictive_checks",
-    "published_exact",
-    "published_updrs",
-    "rates",
-    "read",
-    "residual_checks",
-    "trajectories",
-]
+    "Dataset", "Fit", "Histories", "InputError", "compare", "conventional", "effects", "example", "fit", "individuals",
+    "information", "item_curves", "ladder", "load_fit", "outlook", "predictive_checks", "published_exact",
+    "published_macro", "published_updrs", "rates", "ratios", "read", "residual_checks", "sensitivity", "trajectories",
+]  # fmt: skip

@@ -13,10 +13,10 @@ from threadpoolctl import ThreadpoolController
 
 from modelcore.base import Progress, listing, refusal, settings_error, silent
 from modelcore.compiled import in_threads, kernel_folder
-from modelcore.data.dataset import Dataset
+from modelcore.data.dataset import Data, Dataset
 from modelcore.diagnostics.bands import Replicated, Tables
 from modelcore.diagnostics.residuals import ResidualChecks
-from modelcore.diagnostics.vpc import CheckSettings, PredictiveChecks
+from modelcore.diagnostics.vpc import CheckSettings
 from modelcore.families import FAMILIES
 from modelcore.families.family import Family
 from modelcore.fits import Fit, Spec
@@ -25,8 +25,10 @@ from modelcore.irt.model import IrtFit
 _DIARY_GAP = 3.0  # days; answers further apart than this are taken for visits
 
 
-def suited_model(data: Dataset) -> str:
+def suited_model(data: Data) -> str:
     """The questionnaire's own model or, for any other, the one that suits how often it was answered."""
+    if not isinstance(data, Dataset):
+        return "rate-severity"
     gaps = np.diff(data.days)[np.diff(data.subject) == 0]
     is_diary = gaps.size and np.median(gaps) <= _DIARY_GAP
     return data.instrument.model if data.instrument else "irt-markov" if is_diary else "longitudinal-irt"
@@ -57,6 +59,7 @@ def kernels_are_compiled(models: Iterable[str] = FAMILIES) -> bool:
 @cache
 def load_kernels(model: str) -> None:
     """Compile a family's kernels, or load them from disk, so that no fit's time includes that."""
+    np.empty(2**22 - 2**10)  # freeing 32 MB makes glibc keep smaller blocks, instead of mapping each one anew
     with one_blas_thread():
         FAMILIES[model].rehearsal()
     with suppress(OSError):  # numba found another folder for a read-only one
@@ -74,7 +77,7 @@ def one_blas_thread() -> Any:
 
 
 def fit(
-    data: Dataset,
+    data: Data,
     spec: Spec | None = None,
     *,
     start: Fit | None = None,
@@ -84,25 +87,27 @@ def fit(
     """Fit a model by maximum likelihood. Keywords change the fields of `spec`, or of `start`'s, or the defaults."""
     base = spec or (start.spec if start else None)
     spec = make_spec({"model": suited_model(data), **dict(base or {}), **settings})
+    if not isinstance(data, FAMILIES[spec.model].data):
+        raise refusal(f"{spec.model} is not a model for this kind of data.", f"Try {suited_model(data)}.")
     load_kernels(spec.model)
     with one_blas_thread():
         return FAMILIES[spec.model].estimate(data, spec, start, progress or silent)
 
 
-def ladder(spec: Spec, data: Dataset) -> list[Spec]:
+def ladder(spec: Spec, data: Data) -> list[Spec]:
     """The variants that the family's paper tried, each with the rest of `spec`."""
     return [make_spec(dict(spec) | variant) for variant in FAMILIES[spec.model].ladder(spec, data)]
 
 
-def example(model: str = "irt-markov", **options: Any) -> Dataset:
+def example(model: str = "irt-markov", **options: Any) -> Any:
     """A simulated study at the paper's size. Options such as `seed` and `subjects` change it."""
     return family_of(model).example(**options)
 
 
-def predictive_checks(fit: IrtFit, data: Dataset, **settings: Any) -> Tables:
+def predictive_checks(fit: Fit, data: Data, **settings: Any) -> Tables:
     """Observed summaries beside simulated bands. Keywords are the fields of `CheckSettings`."""
     try:
-        checks = PredictiveChecks(fit, data, CheckSettings(**settings))
+        checks = FAMILIES[fit.spec.model].checks(fit, data, CheckSettings(**settings))
     except ValidationError as error:
         raise settings_error(error) from error
     with one_blas_thread():

@@ -1,15 +1,14 @@
 """A fitted model: estimates, their covariance and the fit's health. Families add their own coding."""
 
 from collections.abc import Callable
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from pydantic import ConfigDict, Field
 from scipy.special import ndtr, ndtri
 
-from modelcore.base import Array, Frozen, Values, refusal
-from modelcore.data.dataset import Dataset
+from modelcore.base import Array, Frozen, Values, counted, refusal
 from modelcore.estimation.problem import Scale
 
 Z95 = float(ndtri(0.975))
@@ -46,10 +45,15 @@ class Study(Frozen):
     subjects: int
     rows: int
     observations: int
+    observed: str = "answer"  # what `observations` counts
     fingerprint: str
     parts: dict[str, str] = {}  # the fingerprint of each named domain
     simulated: bool = False
     notes: tuple[str, ...] = ()
+
+    @property
+    def size(self) -> str:
+        return f"{counted(self.subjects, 'subject')} and {counted(self.observations, self.observed)}"
 
 
 class Sampling(Frozen):
@@ -107,6 +111,11 @@ class Fit(Frozen):
         """Its fixed values were estimated from the same answers, so AIC undercounts its parameters."""
         return False
 
+    @property
+    def group_columns(self) -> list[str]:
+        """The columns that split the fit's population into groups, the treatment first."""
+        return []
+
     def derived(self, values: Values) -> Values:
         """Every reported parameter, in the order of the table, from those that are estimated."""
         return values
@@ -115,7 +124,7 @@ class Fit(Frozen):
         """Parameters in plain words."""
         return {}
 
-    def subject_estimates(self, data: Dataset) -> pd.DataFrame:
+    def subject_estimates(self, data: Any) -> pd.DataFrame:
         """Each subject's random effects at their posterior mode."""
         raise NotImplementedError
 

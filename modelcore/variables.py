@@ -22,6 +22,13 @@ class Variable(Frozen):
     role: Role = "baseline"
     level: str | None = None
     reference: str | None = None
+    per: float = 1.0  # the unit of a numeric one
+
+    @property
+    def label(self) -> str:
+        if self.level is not None:
+            return f"{self.column}: {self.level} against {self.reference}"
+        return self.column if self.per == 1 else f"{self.column}, per {self.per:g}"
 
 
 def as_groups(values: pd.Series) -> pd.Series:
@@ -64,18 +71,17 @@ def matrix(variables: Sequence[Variable], covariates: pd.DataFrame) -> Array:
     result = np.empty((len(covariates), len(variables)))
     for index, variable in enumerate(variables):
         values = covariates[variable.column]
-        result[:, index] = values if variable.level is None else as_groups(values) == variable.level
+        result[:, index] = values / variable.per if variable.level is None else as_groups(values) == variable.level
     return result
 
 
-def complete_rows(covariates: pd.DataFrame, columns: Sequence[str], subject: Array) -> tuple[Array, list[str]]:
-    """The rows that have all these covariates, and a note on each that is missing somewhere."""
-    missing = covariates[list(columns)].isna()
-    notes = [
-        f"{column} is missing in {counted(lacks.sum(), 'row')} of "
-        f"{counted(np.unique(subject[lacks]).size, 'subject')}; "
-        "those rows are left out."
-        for column, lacks in missing.items()
-        if lacks.any()
-    ]
+def complete_rows(
+    covariates: pd.DataFrame, columns: Sequence[str], subject: Array | None = None
+) -> tuple[Array, list[str]]:
+    """The rows that have all these covariates, and a note on each that is missing. Without `subject`, a row is one."""
+    missing, notes = covariates[list(columns)].isna(), []
+    for column, lacks in missing.items():
+        where = counted(lacks.sum(), "subject" if subject is None else "row")
+        where += "" if subject is None else f" of {counted(np.unique(subject[lacks]).size, 'subject')}"
+        notes += [f"Left out, because {column} is missing: {where}."] * bool(lacks.any())
     return ~missing.any(axis=1).to_numpy(), notes

@@ -7,7 +7,7 @@ from dash import Input, Output, callback, no_update
 
 from components import view
 from components.figures import proportions, vpc
-from components.parts import card, domain_switch, register_page, select, switch_between
+from components.parts import ITEM_MODELS, card, domain_switch, register_page, select, switch_between
 from modelcore.data.mapping import DAYS_IN
 from modelcore.diagnostics.bands import share_inside
 from modelcore.diagnostics.vpc import CheckSettings
@@ -18,7 +18,7 @@ from pages.common.watch import Watch
 from workspace.records import Job
 from workspace.server import current
 
-register_page(__name__, "/checks", "Predictive checks", "Checks", 30)
+register_page(__name__, "/checks", "Predictive checks", "Checks", 30, ITEM_MODELS)
 watch = Watch("checks")
 _KINDS = {
     "scores": ("Scores", "The share of all answers with each score."),

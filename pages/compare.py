@@ -9,7 +9,6 @@ import modelcore
 from components import view
 from components.parts import address, card, empty_state, health_badge, link_button, register_page, select
 from components.tables import HEADERS
-from modelcore.base import counted
 from modelcore.comparison import JOINED
 from pages.common.selection import DATASET, dataset_page
 from workspace.records import DatasetRecord, FitRecord
@@ -48,7 +47,6 @@ def _compare(reference: str | None, dataset: str) -> tuple[list[Any], dict[str, 
     headings = ["Rank", "Fit", "Health", "Parameters", *(HEADERS[name] for name in figures), "Likelihood-ratio test"]
     for _, same in table.groupby("data"):
         study = next(fits[fit].study for fit in same.index if fit in fits)
-        sizes = f"{counted(study.subjects, 'subject')} and {counted(study.observations, 'answer')}"
         rows = []
         for fit, own in same.astype(object).where(same.notna(), None).iterrows():
             look = {"size": "sm", "fw": 600 if own["rank"] == 1 else 400}
@@ -65,7 +63,7 @@ def _compare(reference: str | None, dataset: str) -> tuple[list[Any], dict[str, 
         body = dmc.Table(
             [dmc.TableThead(dmc.TableTr(head)), dmc.TableTbody(rows)], className="comparison", tabularNums=True
         )
-        cards.append(card(f"Fits of {sizes}", dmc.TableScrollContainer(body, minWidth=820)))
+        cards.append(card(f"Fits of {study.size}", dmc.TableScrollContainer(body, minWidth=820)))
     return cards, view.content(
         table.reset_index().replace({"fit": names, "reference": names}).dropna(axis=1, how="all")
     )

@@ -9,11 +9,11 @@ from dash import Input, callback
 import modelcore
 from components import view
 from components.figures.items import curves_figure
-from components.parts import domain_switch, register_page, select, switch_between
+from components.parts import ITEM_MODELS, domain_switch, register_page, select, switch_between
 from modelcore.irt.curves import CurveKind
 from pages.common.selection import FIT, Selected, fit_page
 
-register_page(__name__, "/curves", "Item curves", "Results", 22)
+register_page(__name__, "/curves", "Item curves", "Results", 22, ITEM_MODELS)
 
 
 @fit_page("Item curves", "/curves")

@@ -9,21 +9,20 @@ from dash import Input, callback, no_update
 import modelcore
 from components import view
 from components.figures.effects import trajectory_figure
-from components.parts import address, empty_state, link_button, register_page, select, switch_between
+from components.parts import ITEM_MODELS, address, empty_state, link_button, register_page, select, switch_between
 from modelcore.data.mapping import DAYS_IN
 from modelcore.irt.effects import observed_course
-from modelcore.irt.population import group_columns
 from pages.common.selection import FIT, Selected, fit_page
 from workspace.server import current
 
-register_page(__name__, "/effects", "Course and effects", "Results", 21)
+register_page(__name__, "/effects", "Course and effects", "Results", 21, ITEM_MODELS)
 _SCALES = {"points": "Total score (raw points)", "severity": "Severity θ"}
 
 
 @fit_page("Course and effects", "/effects")
 def layout(selected: Selected) -> list[Any]:
     record, fit = selected
-    groups, cards = group_columns(fit), []
+    groups, cards = fit.group_columns, []
     by = select("course-by", "By", groups, selected.group_column, placeholder="Everyone together", disabled=not groups)
     if fit.last_day > fit.first_day:
         reading = (

@@ -6,15 +6,17 @@ from dash import Input, callback
 
 from components import view
 from components.parts import card, figures_row, health_list, notes, register_page, switch_between
+from modelcore import Fit
 from modelcore.irt.model import IrtFit
 from pages.common.selection import FIT, Selected, fit_page
 
 register_page(__name__, "/estimates", "Estimates", "Results", 20)
 
 
-def _parameters(fit: IrtFit, of_items: bool, derived: bool = True) -> dict[str, Any]:
+def _parameters(fit: Fit, of_items: bool, derived: bool = True) -> dict[str, Any]:
     table = fit.table(derived)
-    own = {name for item in fit.items for name in (*item.parameter_names, *item.threshold_names("b"))}
+    items = fit.items if isinstance(fit, IrtFit) else ()
+    own = {name for item in items for name in (*item.parameter_names, *item.threshold_names("b"))}
     table = table[table.index.isin(own) == of_items]
     status = table.pop("status")
     table["meaning"] = status.map({"fixed": "Fixed. ", "boundary": "At its boundary. "}).fillna("") + table["meaning"]
@@ -28,29 +30,25 @@ def layout(selected: Selected) -> list[Any]:
     figures = {"OFV": f"{fit.ofv:,.1f}", "AIC": f"{fit.aic:,.1f}", "BIC": f"{fit.bic:,.1f}"}
     figures |= {"DIC": f"{fit.sampling.dic:,.1f}"} if fit.sampling else {}
     figures |= {"Parameters": f"{fit.free}", "Subjects": f"{fit.study.subjects:,}"}
-    figures |= {"Answers": f"{fit.study.observations:,}", "Fitted in": f"{fit.seconds:.1f} s"}
+    figures |= {
+        f"{fit.study.observed.capitalize()}s": f"{fit.study.observations:,}",
+        "Fitted in": f"{fit.seconds:.1f} s",
+    }
     errors = "Sandwich errors do not assume that the model is right."
     if fit.sampling:
         errors = (
             "These are posterior means, SDs and credible intervals; OFV, AIC and BIC are at the maximum likelihood."
         )
-    scale = switch_between("item-scale", {"b": "Difficulties b", "c": "Thresholds c = a × b"})
-    return [
+    has_items = isinstance(fit, IrtFit)
+    unit = "A unit of severity θ is one SD between subjects at baseline, unless the items are borrowed. " * has_items
+    cards = [
         card(None, figures_row(figures), notes(fit.study.notes)),
-        view.view(
-            "population",
-            "The population",
-            f"A unit of severity θ is one SD between subjects at baseline, unless the items are borrowed. {errors}",
-            first=_parameters(fit, of_items=False),
-        ),
+        view.view("population", "The population", unit + errors, first=_parameters(fit, of_items=False)),
         card("Health of the fit", health_list(fit.checks)),
-        view.view(
-            "items",
-            "The items",
-            "A larger a tells patients apart more sharply. A larger b needs a sicker patient to reach that score.",
-            scale,
-        ),
     ]
+    reading = "A larger a tells patients apart more sharply. A larger b needs a sicker patient to reach that score."
+    scale = switch_between("item-scale", {"b": "Difficulties b", "c": "Thresholds c = a × b"})
+    return cards + [view.view("items", "The items", reading, scale)] * has_items
 
 
 @callback(view.output("items"), Input("item-scale", "value"), FIT)

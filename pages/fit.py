@@ -11,6 +11,7 @@ from components.forms.fields import FIELDS, FIXED_VALUES, REFERENCES, field
 from components.parts import (
     address,
     card,
+    folded,
     health_badge,
     link_button,
     notes,
@@ -20,10 +21,11 @@ from components.parts import (
 )
 from modelcore import InputError, ladder
 from modelcore.api import make_spec, suited_model
-from modelcore.base import Problem, counted
+from modelcore.base import Problem
 from modelcore.families import FAMILIES
 from modelcore.fits import Spec
 from modelcore.instruments import instruments
+from modelcore.irt.model import IrtFit
 from modelcore.variables import as_groups
 from pages.common.selection import DATASET, Selected, dataset_page
 from pages.common.shell import go_to
@@ -42,9 +44,14 @@ def layout(record: DatasetRecord, query: dict[str, str]) -> list[Any]:
     data, fits = workspace.dataset(record.id), workspace.all(FitRecord, dataset=record.id)
     start = next((fit for fit in fits if fit.id == query.get("start")), None)
     earlier = workspace.fit(start.id).spec if start else None
-    model = earlier.model if earlier else query["model"] if query.get("model") in FORMS else suited_model(data)
+    suited = [name for name, family in FAMILIES.items() if isinstance(data, family.data)]
+    model = earlier.model if earlier else query["model"] if query.get("model") in suited else suited_model(data)
     datasets = {each.id: each.name for each in workspace.all(DatasetRecord)}
-    saved = {fit.id: f"{datasets[fit.dataset]}: {fit.name}" for fit in workspace.all(FitRecord)}
+    saved = {
+        fit.id: f"{datasets[fit.dataset]}: {fit.name}"
+        for fit in workspace.all(FitRecord)
+        if isinstance(workspace.fit(fit.id), IrtFit)
+    }
     buttons = [
         dmc.Button("Fit", id={"run": "one"}, miw=110),
         dmc.Button(FORMS[model].LADDER, id={"run": "ladder"}, variant="light"),
@@ -53,7 +60,7 @@ def layout(record: DatasetRecord, query: dict[str, str]) -> list[Any]:
     origin = f"Starting from the settings and estimates of “{start.name}”." if start else FORMS[model].DEFAULTS
     form = card(
         None,
-        dmc.Group(switch_between("fit-model", {name: FAMILIES[name].title for name in FORMS}, model)),
+        dmc.Group(switch_between("fit-model", {name: FAMILIES[name].title for name in suited}, model)),
         dmc.Text(origin, size="sm", c="dimmed"),
         *FORMS[model].controls(data, earlier, saved),
         html.Div(id="fit-preview"),
@@ -74,12 +81,17 @@ def layout(record: DatasetRecord, query: dict[str, str]) -> list[Any]:
             "xs",
         ),
     ]
-    unusable = [f"{name} cannot be a covariate. {why}" for name, why in data.about.unusable.items()]
+    unusable = notes([f"{name}: {why}" for name, why in data.about.unusable.items()])
     return [
         watch.layout(_under_way(record.id)),
         form,
         card("Fits of this dataset", dmc.Stack([_fit_row(fit) for fit in fits], gap=6)) if fits else None,
-        card("The data", notes([*data.about.notes, *unusable]), dmc.Group(source)),
+        card(
+            "The data",
+            notes(data.about.notes),
+            folded("Columns that cannot be covariates", unusable) if data.about.unusable else None,
+            dmc.Group(source),
+        ),
         dcc.Store(id="fit-form", data={"model": model, "start": start.id if start else None}),
     ]
 
@@ -116,6 +128,12 @@ def _controls(kind: type[Input] | type[State]) -> list[Any]:
     return [kind(FIELDS, "value"), kind(FIELDS, "checked"), kind(FIXED_VALUES, "value"), kind(REFERENCES, "value")]
 
 
+def _columns(values: dict[str, Any]) -> list[str]:
+    """The covariates that the form names, the arm last."""
+    own = values["severity_covariates"] if values.get("components") == "own" else []
+    return list(dict.fromkeys([*values["covariates"], *own, *filter(None, [values.get("arm")])]))
+
+
 def _spec(controls: list[list[dict[str, Any]]], dataset: str, form: dict[str, Any]) -> Spec:
     """From the values of `_controls`."""
     chosen, switches, fixed, references = map(_by_name, controls)
@@ -129,14 +147,14 @@ def _spec(controls: list[list[dict[str, Any]]], dataset: str, form: dict[str, An
         raise InputError(
             *(Problem(cause=f"{name} has no value yet.", remedy="Type the value to fix it at.") for name in blank)
         )
+    codings = {name: own for name, own in references.items() if name in _columns(values) and own != ""}
     shared = {
         "model": form["model"],
         "covariates": values["covariates"],
         "fixed": {name: fixed[name] for name in values["fixed"]},
-        "references": {
-            name: level for name, level in references.items() if name in (*values["covariates"], values.get("arm"))
-        },
+        "references": {name: own for name, own in codings.items() if isinstance(own, str)},
     }
+    values["per"] = {name: own for name, own in codings.items() if not isinstance(own, str) and own != 1}
     return make_spec(shared | FORMS[form["model"]].settings(values, current().dataset(dataset)))
 
 
@@ -155,7 +173,7 @@ def _preview(*arguments: Any) -> tuple[str, Any]:
     except InputError as error:
         return "", problem_alert("This model cannot be fitted", error.problems)
     set_props(field("fixed"), {"data": names})
-    return f"Uses {counted(study.subjects, 'subject')} and {counted(study.observations, 'answer')}.", notes(study.notes)
+    return f"Uses {study.size}.", notes(study.notes)
 
 
 @callback(Output({"when": ALL, "is": ALL}, "display"), Input(FIELDS, "value"))
@@ -168,23 +186,29 @@ def _show_what_applies(_: list[Any]) -> list[str]:
     Output("references", "children"),
     Output("references", "display"),
     Output("arm-settings", "display"),
-    Input(field("covariates"), "value"),
-    Input(field("arm"), "value"),
+    Input(FIELDS, "value"),
     State(REFERENCES, "value"),
     DATASET,
     _FORM,
 )
-def _offer_references(
-    covariates: list[str], arm: str | None, _: list[str], dataset: str, form: dict[str, Any]
-) -> tuple[Any, ...]:
-    table = current().dataset(dataset).covariates
-    grouped = [name for name in covariates if isinstance(table[name].dtype, pd.CategoricalDtype)] + (
-        [arm] if arm else []
-    )
-    levels = {name: as_groups(table[name]).cat.categories for name in grouped}
-    earlier = current().fit(form["start"]).spec.references if form["start"] else {}
-    chosen = {name: own[0] for name, own in levels.items()} | earlier | _by_name(ctx.states_list[0])
-    return fields.reference_selects(levels, chosen), "grid" if levels else "none", "grid" if arm else "none"
+def _offer_codings(_: list[Any], __: list[Any], dataset: str, form: dict[str, Any]) -> Any:
+    """A reference group for each categorical covariate and, where the model has them, a unit for each numeric one."""
+    values, table = _by_name(ctx.inputs_list[0]), current().dataset(dataset).covariates
+    earlier = dict(current().fit(form["start"]).spec) if form["start"] else {}
+    known = earlier.get("references", {}) | earlier.get("per", {}) | _by_name(ctx.states_list[0])
+    controls = []
+    for name in _columns(values):
+        if name == values.get("arm") or isinstance(table[name].dtype, pd.CategoricalDtype):
+            levels = list(as_groups(table[name]).cat.categories)
+            controls.append(
+                fields.reference_select(name, levels, known[name] if known.get(name) in levels else levels[0])
+            )
+        elif "per" in FAMILIES[form["model"]].spec.model_fields and table[name].nunique() > 2:
+            controls.append(fields.unit_input(name, 1 if isinstance(known.get(name), str) else known.get(name, 1)))
+    unchanged = [(each["id"], each.get("value")) for each in ctx.states_list[0]] == [
+        (own.id, own.value) for own in controls
+    ]
+    return no_update if unchanged else controls, "grid" if controls else "none", "grid" if values.get("arm") else "none"
 
 
 @callback(

@@ -24,6 +24,7 @@ _EXAMPLES = {
         "Open the Parkinson study",
         "MDS-UPDRS visits of 3,573 patients, after Zou et al. (2022), with illustrative items.",
     ),
+    "events": ("Open the exacerbation trial", "Exacerbations of 1,107 COPD patients, after Sadatsafavi et al. (2016)."),
 }
 
 
@@ -37,8 +38,8 @@ def layout(**_: str) -> dmc.Stack:
     zone = html.Button(
         [
             icon("upload"),
-            html.B("Drop a CSV file here, or click to choose one"),
-            dmc.Text("It stays on this server.", size="sm", c="dimmed", span=True),
+            html.B("Drop CSV files here, or click to choose"),
+            dmc.Text("They stay on this server.", size="sm", c="dimmed", span=True),
         ],
         className="drop-zone",
         **for_the_script,
@@ -47,7 +48,14 @@ def layout(**_: str) -> dmc.Stack:
         "A row for each subject and time, and a column for each item. EXACT and MDS-UPDRS are recognised, and any "
         "other ordinal diary or questionnaire works too."
     )
-    upload = card("Your data", dmc.Text(layouts, size="sm"), zone, dmc.Text(id="upload-status", size="sm"))
+    events = "For exacerbations: a row for each event, or a file of events with a file of subjects."
+    upload = card(
+        "Your data",
+        dmc.Text(layouts, size="sm"),
+        dmc.Text(events, size="sm"),
+        zone,
+        dmc.Text(id="upload-status", size="sm"),
+    )
     offers = [
         dmc.Stack(
             [dmc.Text(about, size="sm"), dmc.Group(dmc.Button(label, id={"example": name}, variant="light"))], gap=6

@@ -25,6 +25,13 @@ _RANGES = {
     for high in range(low + 1, low + 12)
     if high > 0
 }
+_EVENT_COLUMNS = {
+    "event": "Is it an event? (0 or 1)", "severity": "Grade of the event", "entry": "Date of entry",
+    "follow_up": "End of follow-up", "start": "Start of an interval at risk", "episode_end": "End of the episode",
+    "death": "Died",
+}  # fmt: skip
+_ONLY_FOR = dict.fromkeys(["instrument", "repeats", "items", "baseline", "score_range", "score_shift"], "questionnaire")
+_ONLY_FOR |= dict.fromkeys([*_EVENT_COLUMNS, "exclude_invalid"], "events")
 _FOLDED = {"baseline", "score_range", "score_shift", "day_first", "decimal"}
 
 
@@ -36,7 +43,7 @@ def _shown(setting: str, value: Any) -> Any:
     """A field of Mapping as its control's value."""
     if setting in ("items", "missing"):
         return list(value or ())
-    return None if value is None else ",".join(map(str, value)) if setting == "score_range" else str(value)
+    return None if value in (None, "") else ",".join(map(str, value)) if setting == "score_range" else str(value)
 
 
 def layout(upload: str = "", dataset: str = "", **_: str) -> dmc.Stack:
@@ -49,12 +56,24 @@ def layout(upload: str = "", dataset: str = "", **_: str) -> dmc.Stack:
         else Mapping()
     )
     questionnaires = {name: name for name in instruments()} | {OTHER_INSTRUMENT: "Another questionnaire"}
+    columns = {"base": 2, "sm": 3}
     main = [
+        select(_id("kind"), "The file holds", {"questionnaire": "Answers to a questionnaire", "events": "Events"}),
         select(_id("subject"), "Subject", [], searchable=True),
         select(_id("time"), "Time", [], searchable=True),
         select(_id("time_unit"), "Time is in", TIME_UNITS),
         select(_id("instrument"), "Questionnaire", questionnaires),
         select(_id("repeats"), "Two rows at one time", _REPEATS, placeholder="Ask me"),
+        *(
+            select(_id(role), label, [], searchable=True, placeholder="None", display="none")
+            for role, label in _EVENT_COLUMNS.items()
+        ),
+        select(
+            _id("exclude_invalid"),
+            "Rows that cannot be used",
+            {False: "Ask me", True: "Leave them out"},
+            display="none",
+        ),
         dmc.TagsInput(id=_id("missing"), label="Codes for no answer", placeholder="such as -99", value=[]),
     ]
     more = [
@@ -64,7 +83,6 @@ def layout(upload: str = "", dataset: str = "", **_: str) -> dmc.Stack:
         select(_id("score_range"), "Its scores run from", _RANGES, placeholder="Automatic", searchable=True),
         select(_id("score_shift"), "Shift every score by", {0: "Nothing", -1: "−1", 1: "+1"}),
     ]
-    columns = {"base": 2, "sm": 3}
     rest = folded("More settings", dmc.SimpleGrid(more, cols=columns), id="import-more")
     settings = card(
         None,
@@ -92,7 +110,7 @@ def layout(upload: str = "", dataset: str = "", **_: str) -> dmc.Stack:
         settings,
         importing.layout(),
         reading.layout(),
-        html.Div(id="import-preview"),
+        dmc.Stack(id="import-preview"),
         *(dcc.Store(id=f"import-{name}", data=data) for name, data in stores.items()),
     )
 
@@ -117,6 +135,9 @@ def _correct(_: list[Any], given: dict[str, Any], shown: dict[str, Any]) -> tupl
         return no_update, no_update
     if "time" in changed:
         given = {name: value for name, value in given.items() if name not in ("time_unit", "baseline", "day_first")}
+    if "kind" in changed:
+        given = {name: value for name, value in given.items() if name not in (*_ONLY_FOR, "time", "time_unit")}
+    changed |= {role: "" for role in _EVENT_COLUMNS if changed.get(role, "") is None}  # cleared: there is none
     if changed.get("score_range"):
         changed["score_range"] = changed["score_range"].split(",")
     return Mapping(**given | changed).model_dump(mode="json", exclude_unset=True), True
@@ -143,16 +164,19 @@ def _show(news: list[Any], given: dict[str, Any], before: dict[str, Any]) -> Any
     if not (jobs := finished(news)) or jobs[0].arguments["mapping"] != given:
         return no_update
     found = current().result(jobs[0].id)
-    problems, preview = found["problems"], found["preview"]
+    problems, columns, kind = found["problems"], found["columns"], found["mapping"].kind or "questionnaire"
     shown = {name: _shown(name, value) for name, value in found["mapping"]}
     unsettled = {problem.setting for problem in problems}
     for name, value in shown.items():
-        props = {"error": name in unsettled} | ({} if before and given.get(name) is not None else {"value": value})
-        columns = (
-            {"data": list(preview.columns)} if name in ("subject", "time", "items") and preview is not None else {}
+        props: dict[str, Any] = {
+            "error": name in unsettled,
+            "display": "block" if _ONLY_FOR.get(name, kind) == kind else "none",
+        }
+        props |= {} if before and given.get(name) is not None else {"value": value}
+        set_props(
+            _id(name), props | ({"data": columns} if name in ("subject", "time", "items", *_EVENT_COLUMNS) else {})
         )
-        set_props(_id(name), props | columns)
-    spare = [] if preview is None else numbered_series([name for name in preview if name not in shown["items"]])
+    spare = numbered_series([name for name in columns if name not in shown["items"] and kind == "questionnaire"])
     shortcuts = [
         dmc.Button(f"Add {own[0]} to {own[-1]}", id={"series": index}, variant="subtle", size="compact-xs")
         for index, own in enumerate(spare)
@@ -169,8 +193,13 @@ def _show(news: list[Any], given: dict[str, Any], before: dict[str, Any]) -> Any
         verdict = problem_alert("This cannot be imported yet", problems)
     else:
         verdict = dmc.Alert(notes(found["about"].notes), title=f"Ready: {found['summary']}")
-    table = None if preview is None else preview.rename_axis("Row").reset_index(allow_duplicates=True)
-    first_rows = None if table is None else card("The first rows", grid(**grid_content(table, own_names=True)))
+    first_rows = [
+        card(
+            f"The first rows of {name}",
+            grid(**grid_content(rows.rename_axis("Row").reset_index(allow_duplicates=True), own_names=True)),
+        )
+        for name, rows in found["previews"].items()
+    ]
     return verdict, first_rows, bool(problems), shown, codes
 
 

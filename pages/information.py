@@ -8,10 +8,10 @@ from dash import Input, callback
 import modelcore
 from components import view
 from components.figures.items import information_figure, ranking_figure
-from components.parts import domain_switch, options, register_page
+from components.parts import ITEM_MODELS, domain_switch, options, register_page
 from pages.common.selection import FIT, Selected, fit_page
 
-register_page(__name__, "/information", "Information", "Results", 23)
+register_page(__name__, "/information", "Information", "Results", 23, ITEM_MODELS)
 _PERCENTILES = (0.5, 1, *range(2, 99, 2), 99, 99.5)
 
 

@@ -6,12 +6,12 @@ from dash import callback, no_update
 
 from components import view
 from components.figures.correlations import heatmap
-from components.parts import register_page
+from components.parts import ITEM_MODELS, register_page
 from pages.common.selection import Selected, fit_page
 from pages.common.watch import Watch, finished
 from workspace.server import current
 
-register_page(__name__, "/residuals", "Residuals", "Checks", 31)
+register_page(__name__, "/residuals", "Residuals", "Checks", 31, ITEM_MODELS)
 watch = Watch("residuals")
 
 

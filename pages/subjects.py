@@ -10,12 +10,18 @@ from components.figures.correlations import heatmap
 from components.figures.subjects import against_covariate, histograms
 from components.parts import register_page, select
 from modelcore import Fit
-from modelcore.diagnostics.subjects import associations, baseline_covariates
+from modelcore.diagnostics.subjects import associations
 from pages.common.selection import FIT, Selected, fit_page
 from workspace.server import current
 
 register_page(__name__, "/subjects", "Random effects", "Checks", 33)
-_EFFECTS = {"intercept": "baseline severity (θ)", "slope": "slope (θ a year)", "log_met": "log MET"}
+_EFFECTS = {
+    "intercept": "baseline severity (θ)",
+    "slope": "slope (θ a year)",
+    "log_met": "log MET",
+    "rate": "log speed of events",
+    "severity": "log odds of severe",
+}
 
 
 def _title(effect: str) -> str:
@@ -62,7 +68,7 @@ def layout(selected: Selected) -> list[Any]:
                 "correlations", "How the effects go together", reading, first=_correlations(selected.fit, effects)
             )
         )
-    table = associations(estimates, baseline_covariates(selected.data)).sort_values("p")
+    table = associations(estimates, selected.data.baseline_covariates).sort_values("p")
     if len(table):
         names = list(table["covariate"].unique())
         reading = "A clear trend, or a gap between groups, suggests adding that covariate to the model."
@@ -85,7 +91,7 @@ def layout(selected: Selected) -> list[Any]:
 @callback(view.output("against-covariate"), Input("subjects-covariate", "value"), FIT)
 def _against(name: str, fit: str) -> dict[str, Any]:
     estimates = current().subject_estimates(fit).rename(columns=_title)
-    covariate = baseline_covariates(Selected.of(fit).data)[name]
+    covariate = Selected.of(fit).data.baseline_covariates[name]
     return view.content(
         estimates.join(covariate, rsuffix=" (covariate)").rename_axis("subject").reset_index(allow_duplicates=True),
         against_covariate(estimates, covariate),

@@ -9,6 +9,7 @@ import sys
 import time
 import urllib.request
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import psutil
 from playwright.sync_api import expect, sync_playwright
@@ -60,12 +61,13 @@ class Server:
 
 @contextmanager
 def chromium():
-    """The Chromium on PATH, or else Playwright's own."""
+    """The Chromium on PATH, or else Playwright's own, which is fetched if need be."""
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=shutil.which("chromium") or shutil.which("chromium-browser"), args=quiet
-        )
+        path = shutil.which("chromium") or shutil.which("chromium-browser")
+        if not path and not Path(playwright.chromium.executable_path).exists():
+            subprocess.run([sys.executable, "-m", "playwright", "install", "chromium"], check=True)
+        yield playwright.chromium.launch(executable_path=path, args=quiet)
 
 
 class Visitor:
@@ -74,8 +76,8 @@ class Visitor:
     def __init__(self, browser, server, **options):
         self.url, self.faults = server.url, []
         self.page = page = browser.new_context(**{"viewport": {"width": 1280, "height": 720}} | options).new_page()
-        page.set_default_timeout(90_000)
-        expect.set_options(timeout=90_000)
+        page.set_default_timeout(60_000)
+        expect.set_options(timeout=60_000)
         page.on("console", lambda message: message.type == "error" and self.faults.append(message.text))
         page.on("pageerror", lambda error: self.faults.append(str(error)))
         page.on(

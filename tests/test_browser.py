@@ -230,6 +230,70 @@ def test_parkinson_visits_by_both_methods(user):
     user.figure("curves", "Rest tremor")
 
 
+def walk_the_event_views(user):
+    user.open("Baseline table")
+    user.sees("All events (rate a year)")
+    user.open("Rate and severity")
+    user.figure("ratios", "Hazard ratio")
+    user.view("conventional").scroll_into_view_if_needed()
+    user.sees("Hazard ratio, first event (Cox)")
+    user.open("Patients' rates")
+    user.figure("individuals", "Events in the first year")
+    user.open("Event checks")
+    for view, label in (
+        ("cumulative", "At risk"),
+        ("first-event", "Had an event"),
+        ("event-counts", "Share of subjects"),
+    ):
+        assert {"fill" in trace for trace in user.figure(view, label)} == {True, False}
+
+
+def test_exacerbations_from_the_example_to_an_outlook(user):
+    user.page.goto(user.url)
+    user.press("Open the exacerbation trial")
+    user.choose("Covariates", "age")
+    user.choose("Covariates", "hospital")
+    user.page.get_by_label("Effect of age per").fill("10")
+    user.page.wait_for_timeout(600)
+    user.fit("Compare hazards and random effects", lands="compare")
+    expect(user.page.locator(".comparison tbody tr")).to_have_count(20)
+    walk_the_event_views(user)
+    user.open("Rate and severity")
+    user.figure("ratios", "age, per 10")
+    assert "Death as a severe event" in set(downloaded(user, "sensitivity")["Scenario"])
+    user.open("Patient's outlook")
+    user.sees("not medical advice")
+    before = downloaded(user, "outlook")["Expected"].iloc[0]
+    user.page.get_by_label("Events in that period").fill("6")
+    user.sees("after 6 events")
+    assert downloaded(user, "outlook")["Expected"].iloc[0] > 2 * before
+    user.choose("Or pick a patient", "SIM-0002")
+    expect(user.page.get_by_role("textbox", name="treated", exact=True)).to_have_value("1")
+
+
+@pytest.mark.skipif("SYMPTRACE_REAL_DATA" not in os.environ, reason="needs the folder of public studies")
+@pytest.mark.parametrize(
+    ("files", "setting", "ready"),
+    [
+        (["survival_rhDNase.csv"], ("Time is in", "days"), "Ready: 645 subjects, 361 events"),
+        (
+            ["cdiscpilot_adae.csv", "cdiscpilot_adsl.csv"],
+            ("Rows that cannot be used", "Leave them out"),
+            "Ready: 253 subjects",
+        ),
+    ],
+)
+def test_real_events_as_they_are(user, files, setting, ready):
+    user.upload([Path(os.environ["SYMPTRACE_REAL_DATA"], name) for name in files])
+    user.sees("This cannot be imported yet")
+    user.choose(*setting)
+    user.sees(ready)
+    user.press("Import")
+    user.fit()
+    user.sees("The maximum was reached")
+    walk_the_event_views(user)
+
+
 def test_bad_files_and_empty_pages_say_what_to_do(user, tmp_path):
     (tmp_path / "paper.pdf").write_bytes(b"%PDF-1.7\n\xe2\xe3\xcf\xd3\x00")
     user.upload(tmp_path / "paper.pdf")

@@ -12,7 +12,7 @@ from scipy import stats
 import modelcore
 from modelcore.diagnostics.bands import share_inside
 from modelcore.diagnostics.exacerbations import EventRule, Exacerbations
-from modelcore.diagnostics.subjects import associations, baseline_covariates
+from modelcore.diagnostics.subjects import associations
 from modelcore.diagnostics.vpc import CheckSettings, PredictiveChecks
 from modelcore.families.irt_markov.example import blank_study, simulate_study
 from modelcore.families.irt_markov.model import DiarySpec
@@ -200,7 +200,7 @@ def test_information_matches_its_definition_and_the_paper():
 
 
 def test_percentiles_include_the_covariates(fit, data):
-    ages = baseline_covariates(data)["age"].to_numpy()
+    ages = data.baseline_covariates["age"].to_numpy()
     theta = modelcore.information(fit, [10, 80])["severity"].unique()
     assert stats.norm.cdf(theta[:, None] - fit.values["age"] * ages).mean(axis=1) == pytest.approx([0.1, 0.8], abs=1e-4)
 
@@ -219,7 +219,7 @@ def test_curve_bands_match_draws_from_the_covariance(fit24):
 
 def test_effects_in_points_match_simulated_patients(fit, data):
     values, generator, years = fit.values, np.random.default_rng(0), 30 / 365
-    age = np.repeat(baseline_covariates(data)["age"].to_numpy(), 4000)
+    age = np.repeat(data.baseline_covariates["age"].to_numpy(), 4000)
     slope = values["slope"] + values["age:time"] * age + values["sd[slope]"] * generator.normal(size=len(age))
     theta = values["age"] * age + generator.normal(size=len(age)) + slope * years + values["placebo"]
     untreated, treated = (
@@ -239,7 +239,7 @@ def test_effects_in_points_match_simulated_patients(fit, data):
 
 
 def test_associations_match_scipy(fit, data):
-    estimates, covariates = fit.subject_estimates(data), baseline_covariates(data)
+    estimates, covariates = fit.subject_estimates(data), data.baseline_covariates
     table = associations(estimates, covariates).set_index(["covariate", "effect"])["p"]
     assert table["age", "slope"] == pytest.approx(stats.pearsonr(covariates["age"], estimates["slope"]).pvalue)
     assert table["sex", "log_met"] == pytest.approx(

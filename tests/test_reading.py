@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import modelcore
-from modelcore import Dataset, InputError
+from modelcore import InputError
 from modelcore.data import table
 from modelcore.data.mapping import Mapping
-from modelcore.data.wide import to_dataset
+from modelcore.data.reading import interpret, read_stored, to_data
 
 CLEAN = """id,day,q1,q2,weight,site
 Zoë,0,0,1,70.5,Nord
@@ -27,7 +27,9 @@ seeded = settings(derandomize=True, max_examples=60, deadline=None, database=Non
 
 
 def read(content, **mapping):
-    return to_dataset(table.read_table(content if isinstance(content, bytes) else content.encode()), Mapping(**mapping))
+    return to_data(
+        *interpret([table.read_table(content if isinstance(content, bytes) else content.encode())], Mapping(**mapping))
+    )
 
 
 def problems(content, **mapping):
@@ -211,6 +213,6 @@ def test_several_files_are_stacked(tmp_path):
 def test_a_dataset_survives_its_file():
     data, file = read(CLEAN), io.BytesIO()
     data.write(file)
-    again = Dataset.read(file)
+    again = read_stored(file)
     assert again.about == data.about and again.fingerprint() == data.fingerprint()
     pd.testing.assert_frame_equal(again.to_frame(), data.to_frame())

@@ -1,5 +1,6 @@
 """The store, who may reach it, and jobs on a real cluster."""
 
+import io
 import sqlite3
 import urllib.error
 import urllib.request
@@ -29,7 +30,7 @@ def outcome(workspace, job):
 
 
 def imported(workspace, content=DIARY):
-    upload = workspace.get(Upload, workspace.add_upload("diary.csv", [content]))
+    upload = workspace.get(Upload, workspace.add_upload([("diary.csv", io.BytesIO(content))]))
     return workspace.get(DatasetRecord, outcome(workspace, workspace.submit("import", "", upload, mapping={})).result)
 
 
@@ -122,7 +123,7 @@ def test_everything_listens_on_loopback(server):
 def test_an_upload_over_the_limit_leaves_nothing(tmp_path, monkeypatch):
     monkeypatch.setattr(table, "MAX_BYTES", 10)
     with pytest.raises(modelcore.InputError):
-        workspace_of(tmp_path).add_upload("big.csv", [b"x" * 8] * 3)
+        workspace_of(tmp_path).add_upload([("big.csv", io.BytesIO(b"x" * 24))])
     assert not any((tmp_path / "uploads").iterdir())
 
 

@@ -2,16 +2,22 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable
+import os
+import shutil
+import zipfile
+from collections.abc import Callable, Sequence
 from functools import lru_cache
-from pathlib import Path
-from typing import Any, TypeVar
+from pathlib import Path, PurePath
+from typing import IO, Any, TypeVar
 
 import pandas as pd
 from flask_caching import Cache
 
-from modelcore import Dataset, Fit, load_fit
+from modelcore import Fit, load_fit
+from modelcore.base import listing
 from modelcore.compiled import source_hash
+from modelcore.data.dataset import Data
+from modelcore.data.reading import read_stored
 from modelcore.data.table import check_size
 from workspace.records import DatasetRecord, FitRecord, Job, Kind, NotFoundError, Record, Upload
 from workspace.store import Store, insert, new_id
@@ -33,9 +39,9 @@ def _link(record: Record) -> str:
 
 
 @lru_cache(4)
-def _read_dataset(path: Path) -> Dataset:
+def _read_dataset(path: Path) -> Data:
     with path.open("rb") as file:
-        return Dataset.read(file)
+        return read_stored(file)
 
 
 @lru_cache(64)
@@ -61,7 +67,7 @@ class Workspace:
     def upload_path(self, upload: str) -> Path:
         return self._store.path("uploads", self.get(Upload, upload).id)
 
-    def dataset(self, dataset: str) -> Dataset:
+    def dataset(self, dataset: str) -> Any:
         return _read_dataset(self._store.path("datasets", self.get(DatasetRecord, dataset).id, ".parquet"))
 
     def fit(self, fit: str) -> Fit:
@@ -70,15 +76,29 @@ class Workspace:
     def subject_estimates(self, fit: str) -> pd.DataFrame:
         return pd.read_parquet(self._store.path("fits", self.get(FitRecord, fit).id, ".subjects.parquet"))
 
-    def add_upload(self, name: str, chunks: Iterable[bytes], simulated: bool = False) -> str:
-        upload = new_id()
+    def add_upload(self, files: Sequence[tuple[str, IO[bytes]]], simulated: bool = False) -> str:
+        """One file is kept as it is, and several as an uncompressed ZIP archive."""
+        check_size(sum(content.seek(0, os.SEEK_END) - content.seek(0) for _, content in files))
+        upload, names = new_id(), [name[-MAX_NAME:] for name, _ in files]
         with self._store.writing(self._store.path("uploads", upload)) as file:
-            for chunk in chunks:
-                file.write(chunk)
-                check_size(file.tell())
+            if len(files) == 1:
+                shutil.copyfileobj(files[0][1], file)
+            else:
+                with zipfile.ZipFile(file, "w") as archive:
+                    for name, (_, content) in zip(names, files, strict=True):
+                        with archive.open(name, "w") as member:
+                            shutil.copyfileobj(content, member)
+        name = names[0] if len(files) == 1 else f"{listing((PurePath(own).stem for own in names), 2)}.zip"
         with self._store.transaction() as database:
-            insert(database, "uploads", id=upload, owner=self.owner, name=name[:MAX_NAME], simulated=simulated)
+            insert(database, "uploads", id=upload, owner=self.owner, name=name, simulated=simulated, files=len(files))
         return upload
+
+    def upload_files(self, upload: str) -> list[tuple[str, bytes]]:
+        record, path = self.get(Upload, upload), self.upload_path(upload)
+        if record.files == 1:
+            return [(record.name, path.read_bytes())]
+        with zipfile.ZipFile(path) as archive:
+            return [(member.filename, archive.read(member)) for member in archive.infolist()]
 
     def rename(self, kind: type[Record], record: str, name: str) -> None:
         if name.strip():

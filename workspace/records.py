@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Json
 
-Kind = Literal["inspect", "import", "example", "fit", "checks", "residuals"]
+Kind = Literal["inspect", "import", "example", "fit", "checks", "residuals", "analyses"]
 Status = Literal["queued", "running", "done", "failed", "cancelled"]
 
 
@@ -23,6 +23,7 @@ class Record(BaseModel):
 
 class Upload(Record):
     simulated: bool
+    files: int
 
 
 class DatasetRecord(Record):

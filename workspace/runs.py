@@ -1,5 +1,6 @@
 """What each kind of job does. A run is one attempt at a job, on a thread of the dispatcher."""
 
+import io
 import sqlite3
 import threading
 from collections import deque
@@ -14,7 +15,8 @@ from flask_caching import Cache
 from modelcore.api import chunk_ranges, make_spec
 from modelcore.data.mapping import Mapping
 from modelcore.diagnostics.residuals import ResidualChecks
-from modelcore.diagnostics.vpc import CheckSettings, PredictiveChecks
+from modelcore.diagnostics.vpc import CheckSettings
+from modelcore.families import FAMILIES
 from workspace import tasks
 from workspace.owned import Workspace
 from workspace.records import FitRecord, Job, Upload
@@ -88,15 +90,15 @@ class Run:
 
     def _inspect(self, mapping: dict[str, Any]) -> None:
         self.update(message="Reading the file")
-        content = self._workspace.upload_path(str(self.job.upload)).read_bytes()
-        self._publish(self._compute(tasks.inspect, content, Mapping(**mapping)), status="done", message="")
+        files = self._workspace.upload_files(str(self.job.upload))
+        self._publish(self._compute(tasks.inspect, files, Mapping(**mapping)), status="done", message="")
 
     def _import(self, mapping: dict[str, Any], upload: str | None = None) -> None:
         self.update(message="Checking every row")
         source = self._workspace.get(Upload, upload or str(self.job.upload))
-        content = self._workspace.upload_path(source.id).read_bytes()
-        data = self._compute(tasks.parse, content, Mapping(**mapping), source.simulated)
-        fields = {"name": PurePath(source.name).stem, "upload": source.id, "summary": tasks.summary(data)}
+        files = self._workspace.upload_files(source.id)
+        data = self._compute(tasks.parse, files, Mapping(**mapping), source.simulated)
+        fields = {"name": PurePath(source.name).stem, "upload": source.id, "summary": data.summary}
         with (
             self._storing("datasets", **fields) as record,
             self._store.writing(self._store.path("datasets", record, ".parquet")) as file,
@@ -106,7 +108,8 @@ class Run:
     def _example(self, example: str) -> None:
         self.update(message="Simulating the study")
         content = self._compute(tasks.example_file, example)
-        self._import({}, self._workspace.add_upload(f"{tasks.EXAMPLES[example][0]}.csv", [content], simulated=True))
+        file = (f"{tasks.EXAMPLES[example][0]}.csv", io.BytesIO(content))
+        self._import({}, self._workspace.add_upload([file], simulated=True))
 
     def _fit(self, spec: dict[str, Any], start: str | None = None) -> None:
         data = self._workspace.dataset(str(self.job.dataset))
@@ -123,10 +126,15 @@ class Run:
                 subjects.to_parquet(file)
 
     def _checks(self, settings: dict[str, Any]) -> None:
-        self._replicate(PredictiveChecks, CheckSettings(**settings))
+        self._replicate(FAMILIES[self._workspace.fit(str(self.job.fit)).spec.model].checks, CheckSettings(**settings))
 
     def _residuals(self) -> None:
         self._replicate(ResidualChecks)
+
+    def _analyses(self) -> None:
+        self.update(message="Fitting the conventional models and the sensitivity analyses")
+        fit, data = self._workspace.fit(str(self.job.fit)), self._workspace.dataset(str(self.job.dataset))
+        self._publish(self._compute(tasks.other_analyses, fit, data), status="done", message="")
 
     def _replicate(self, build: Callable[..., Any], *settings: Any) -> None:
         """Keep one chunk on each worker, so that other jobs get their turn, and publish results as they grow."""

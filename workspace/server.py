@@ -3,7 +3,6 @@
 import atexit
 import threading
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
 from flask import Flask, Response, current_app, jsonify, request, send_file
@@ -66,11 +65,12 @@ def current() -> Workspace:
 
 
 def _receive() -> tuple[Response, int]:
-    """The body is the file itself, streamed to disk."""
+    """A multipart form, whose files werkzeug streams to disk."""
     try:
         check_size(request.content_length or 0)
-        chunks = iter(partial(request.stream.read, 2**20), b"")
-        return jsonify(upload=current().add_upload(request.args.get("name") or "upload.csv", chunks)), 201
+        if not (files := [(file.filename or "upload.csv", file.stream) for file in request.files.getlist("file")]):
+            return jsonify(error="No file was sent."), 400
+        return jsonify(upload=current().add_upload(files)), 201
     except InputError as error:
         return jsonify(error=str(error)), 413
     except OSError as error:

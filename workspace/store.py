@@ -18,7 +18,7 @@ FILES = {"uploads": ("",), "datasets": (".parquet",), "fits": (".json", ".subjec
 
 _SCHEMA = """
 CREATE TABLE uploads (id TEXT PRIMARY KEY, owner TEXT NOT NULL, name TEXT NOT NULL, created REAL NOT NULL,
-    simulated INTEGER NOT NULL);
+    simulated INTEGER NOT NULL, files INTEGER NOT NULL);
 CREATE TABLE datasets (id TEXT PRIMARY KEY, owner TEXT NOT NULL, name TEXT NOT NULL, created REAL NOT NULL,
     upload TEXT NOT NULL REFERENCES uploads, summary TEXT NOT NULL);
 CREATE TABLE fits (id TEXT PRIMARY KEY, owner TEXT NOT NULL, name TEXT NOT NULL, created REAL NOT NULL,

@@ -10,23 +10,25 @@ from distributed import Event, get_worker
 
 import modelcore
 from modelcore.api import load_kernels, one_blas_thread
-from modelcore.base import counted
-from modelcore.data.mapping import Mapping, recognise
+from modelcore.data.dataset import Data
+from modelcore.data.mapping import Mapping
+from modelcore.data.reading import interpret, to_data
 from modelcore.data.table import read_table
-from modelcore.data.wide import to_dataset
 from modelcore.diagnostics.bands import Replicated
 from modelcore.families import FAMILIES
 from modelcore.families.irt_markov.example import example_trial
 from modelcore.fits import Spec
 
+Files = list[tuple[str, bytes]]
 PROGRESS_TOPIC = "progress"
-EXAMPLES: dict[str, tuple[str, Callable[[], modelcore.Dataset]]] = {
+EXAMPLES: dict[str, tuple[str, Callable[[], Data]]] = {
     "study": ("Example study (simulated)", modelcore.example),
     "trial": ("Example trial (simulated)", example_trial),
     "parkinson": (
         "Example Parkinson study (simulated, illustrative items)",
         partial(modelcore.example, "longitudinal-irt"),
     ),
+    "events": ("Example exacerbation trial (simulated)", partial(modelcore.example, "rate-severity")),
 }
 
 
@@ -39,30 +41,25 @@ def warm_up() -> None:
         load_kernels(model)
 
 
-def summary(data: modelcore.Dataset) -> str:
-    parts = [
-        counted(len(data.subject_ids), "subject"),
-        counted(len(data.items), "item"),
-        counted(data.answers, "answer"),
-    ]
-    return f"{', '.join(parts)}, days {data.days.min():.0f} to {data.days.max():.0f}".replace("days -", "days −")
-
-
-def inspect(content: bytes, given: Mapping) -> dict[str, Any]:
-    """How a file would be read: its first rows, the mapping, and either the problems or what would be imported."""
-    found: dict[str, Any] = {"preview": None, "mapping": given, "problems": ()}
+def inspect(files: Files, given: Mapping) -> dict[str, Any]:
+    """How files would be read: their first rows, the mapping, and either the problems or what would be imported."""
+    found: dict[str, Any] = {"previews": {}, "columns": [], "mapping": given, "problems": ()}
     try:
-        table = read_table(content)
-        found["preview"] = table.cells.head(100).astype(str).set_axis(table.rows[:100])
-        found["mapping"] = recognise(table, given)
-        data = to_dataset(table, given)
+        tables = [read_table(content, name) for name, content in files]
+        found["previews"] = {
+            own.file_names[0]: own.cells.head(100).astype(str).set_axis(own.rows[:100]) for own in tables
+        }
+        found["columns"] = list(dict.fromkeys(column for own in tables for column in own.columns))
+        table, found["mapping"] = interpret(tables, given)
+        found["columns"] = table.columns
+        data = to_data(table, found["mapping"])
     except modelcore.InputError as error:
         return found | {"problems": error.problems}
-    return found | {"summary": summary(data), "about": data.about}
+    return found | {"summary": data.summary, "about": data.about}
 
 
-def parse(content: bytes, given: Mapping, simulated: bool) -> modelcore.Dataset:
-    data = to_dataset(read_table(content), given)
+def parse(files: Files, given: Mapping, simulated: bool) -> Data:
+    data = to_data(*interpret([read_table(content, name) for name, content in files], given))
     return replace(data, about=data.about.model_copy(update={"simulated": simulated}))
 
 
@@ -70,9 +67,7 @@ def example_file(name: str) -> bytes:
     return EXAMPLES[name][1]().to_frame().to_csv(index=False, float_format="%g").encode()
 
 
-def fit(
-    run: str, data: modelcore.Dataset, spec: Spec, start: modelcore.Fit | None
-) -> tuple[modelcore.Fit, pd.DataFrame]:
+def fit(run: str, data: Data, spec: Spec, start: modelcore.Fit | None) -> tuple[modelcore.Fit, pd.DataFrame]:
     cancelled = Event(run)
 
     def report(message: str, share: float | None) -> None:
@@ -87,3 +82,8 @@ def fit(
 
 def chunk(checks: Replicated, indices: range) -> Any:
     return checks.chunk(indices)
+
+
+def other_analyses(fit: Any, data: Any) -> dict[str, pd.DataFrame]:
+    with one_blas_thread():
+        return {"conventional": modelcore.conventional(fit, data), "sensitivity": modelcore.sensitivity(fit, data)}

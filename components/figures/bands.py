@@ -11,6 +11,12 @@ from components.figures.style import Colour, Figure, group_colours, text
 PERCENT = {"tickformat": ".2~%", "rangemode": "nonnegative"}
 
 
+def by_group(table: pd.DataFrame) -> dict[str, Any]:
+    """Strata lie over each other in colours; a single one is drawn plain."""
+    groups = list(table["group"].unique())
+    return {"series": "group", "colours": group_colours(groups)} if len(groups) > 1 else {}
+
+
 def band_figure(
     table: pd.DataFrame,
     panel: pd.Series,

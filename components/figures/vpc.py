@@ -4,21 +4,15 @@ from typing import Any
 
 import pandas as pd
 
-from components.figures.bands import PERCENT, band_figure
-from components.figures.style import Colour, Figure, group_colours, ordered_colours
-
-
-def _by_group(table: pd.DataFrame) -> dict[str, Any]:
-    """Strata lie over each other in colours; a single one is drawn plain."""
-    groups = list(table["group"].unique())
-    return {"series": "group", "colours": group_colours(groups)} if len(groups) > 1 else {}
+from components.figures.bands import PERCENT, band_figure, by_group
+from components.figures.style import Colour, Figure, ordered_colours
 
 
 def scores_figure(table: pd.DataFrame, x_title: str) -> Figure:
     panel = "Score " + table["score"].astype(str)
     columns = 3 if panel.nunique() <= 6 else 4
     return band_figure(
-        table, panel, x_title, "Share of answers", columns=columns, y_axis=PERCENT, share_y=False, **_by_group(table)
+        table, panel, x_title, "Share of answers", columns=columns, y_axis=PERCENT, share_y=False, **by_group(table)
     )
 
 
@@ -52,14 +46,14 @@ def transitions_figure(table: pd.DataFrame, x_title: str) -> Figure:
         columns=columns,
         y_axis=PERCENT,
         share_y=False,
-        **_by_group(table),
+        **by_group(table),
     )
 
 
 def totals_figure(table: pd.DataFrame, x_title: str, y_title: str) -> Figure:
     colours = ordered_colours(sorted(table["percentile"].unique()))
     panel = (table["domain"] + ", " + table["group"]).str.removeprefix(", ")
-    look = {"series": "percentile", "colours": colours, "label": "{:g}th percentile".format}
+    look: dict[str, Any] = {"series": "percentile", "colours": colours, "label": "{:g}th percentile".format}
     return band_figure(table, panel, x_title, y_title, columns=2, share_y=table["domain"].nunique() == 1, **look)
 
 

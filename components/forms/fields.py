@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import dash_mantine_components as dmc
-import pandas as pd
 from dash import ALL
 
 from components.parts import select
+from modelcore.data.dataset import MAX_GROUPS, Data, Dataset
 from modelcore.fits import Spec
 
 FIELDS, FIXED_VALUES, REFERENCES = {"field": ALL}, {"fixed": ALL}, {"reference": ALL}
@@ -50,8 +50,15 @@ def fixed_inputs(values: dict[str, Any]) -> list[dmc.NumberInput]:
     ]
 
 
-def reference_selects(levels: dict[str, pd.Index], chosen: dict[str, str]) -> list[dmc.Select]:
-    return [
-        select({"reference": name}, f"Reference group of {name}", list(own), chosen[name])
-        for name, own in levels.items()
-    ]
+def reference_select(name: str, levels: list[str], chosen: str) -> dmc.Select:
+    return select({"reference": name}, f"Reference group of {name}", levels, chosen)
+
+
+def unit_input(name: str, unit: float) -> dmc.NumberInput:
+    return dmc.NumberInput(id={"reference": name}, label=f"Effect of {name} per", value=unit, min=0, debounce=400)
+
+
+def arms(data: Data) -> list[str]:
+    """The columns that could be a randomised arm."""
+    few = [name for name, values in data.covariates.items() if 1 < values.nunique() <= MAX_GROUPS]
+    return [str(name) for name in few if not (isinstance(data, Dataset) and data.varies_within_subjects(str(name)))]

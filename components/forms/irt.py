@@ -5,10 +5,9 @@ from typing import Any
 import dash_mantine_components as dmc
 from dash import html
 
-from components.forms.fields import THREE_COLUMNS, field, fixing, several, switch
+from components.forms.fields import THREE_COLUMNS, arms, field, fixing, several, switch
 from components.parts import folded, options, select
 from modelcore import Dataset
-from modelcore.data.dataset import MAX_GROUPS
 from modelcore.irt.model import IrtSpec
 from modelcore.irt.severity import Treatment
 
@@ -33,11 +32,6 @@ def layout(
 ) -> list[Any]:
     """`lead` is the family's first control, `more` follows the main row, and `expert` is folded away."""
     treatment, covariates = spec.treatment or Treatment(arm=""), list(data.covariates)
-    arms = [
-        name
-        for name in covariates
-        if 1 < data.covariates[name].nunique() <= MAX_GROUPS and not data.varies_within_subjects(name)
-    ]
     source = spec.items_from
     if source is not None and not isinstance(source, str):
         sources, source = {INHERITED: source.source} | sources, INHERITED
@@ -54,7 +48,7 @@ def layout(
         select(
             field("arm"),
             "Randomised arm",
-            arms,
+            arms(data),
             treatment.arm or None,
             placeholder="None",
             description="Days up to 0 are run-in",

@@ -11,20 +11,22 @@ from modelcore.data.table import Table
 from modelcore.instruments import instruments
 
 
-def read_covariates(table: Table, mapping: Mapping, subject: Array, days: Array) -> tuple[pd.DataFrame, dict[str, str]]:
+def read_covariates(
+    table: Table, mapping: Mapping, names: list[str], subject: Array, days: Array | None = None
+) -> tuple[pd.DataFrame, dict[str, str]]:
     """The usable columns, and for each other one the reason. An unused column never stops an import."""
     usable, unusable, instrument = {}, {}, instruments().get(mapping.instrument or "")
-    for name in table.columns:
-        if name in (mapping.subject, mapping.time, *(mapping.items or ())):
-            continue
+    for name in names:
         try:
-            is_date = mapping.time_unit == "dates" and looks_like_dates(table.cells[name])
-            values = _days_at(table, mapping, name, days) if is_date else _values(table, mapping, name)
+            if days is not None and mapping.time_unit == "dates" and looks_like_dates(table.cells[name]):
+                values = _days_at(table, mapping, name, days)
+            else:
+                values = column_values(table, mapping, name)
         except InputError as error:
             problem = error.problems[0]
             unusable[name] = f"In row {problem.row}, {problem.cause}"
             continue
-        if instrument and instrument.is_stage(name):
+        if days is not None and instrument and instrument.is_stage(name):
             values = _stage_at_baseline(values, subject, days)
         by_subject = values.groupby(subject)
         if values.isna().all():
@@ -52,7 +54,7 @@ def _stage_at_baseline(values: pd.Series, subject: Array, days: Array) -> pd.Ser
     return values.where(days <= 0).iloc[order].groupby(subject[order]).transform("last").sort_index()
 
 
-def _values(table: Table, mapping: Mapping, name: str) -> pd.Series:
+def column_values(table: Table, mapping: Mapping, name: str) -> pd.Series:
     cells = table.cells[name]
     missing = is_missing(cells)
     numbers = to_numbers(cells, mapping.decimal or decimal_mark(table, name))

@@ -1,4 +1,4 @@
-"""Checked questionnaire answers, ready to fit."""
+"""Checked data, ready to fit."""
 
 import hashlib
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from typing import BinaryIO
 import numpy as np
 import pandas as pd
 
-from modelcore.base import Array, Frozen, listing, refusal, run_starts
+from modelcore.base import Array, Frozen, counted, listing, refusal, run_starts
 from modelcore.data.mapping import Mapping
 from modelcore.instruments import Instrument, instruments
 
@@ -33,22 +33,68 @@ class Description(Frozen):
     """All of a dataset but its rows."""
 
     mapping: Mapping
-    items: tuple[Item, ...]
+    items: tuple[Item, ...] = ()
+    grades: tuple[str, ...] = ()  # of events
     notes: tuple[str, ...] = ()  # what import dropped, merged or assumed
     unusable: dict[str, str] = {}  # columns that cannot be covariates, and why
     simulated: bool = False
 
 
 @dataclass(frozen=True, eq=False)
-class Dataset:
-    """A row for each subject and time, sorted by both."""
+class Data:
+    """What every kind of study has."""
 
     about: Description
     subject_ids: Array
+    covariates: pd.DataFrame  # numbers, or categoricals
+
+    @property
+    def summary(self) -> str:
+        raise NotImplementedError
+
+    @property
+    def baseline_covariates(self) -> pd.DataFrame:
+        """By subject ID; of a covariate that varies, the first known value."""
+        raise NotImplementedError
+
+    def to_frame(self) -> pd.DataFrame:
+        raise NotImplementedError
+
+    def write(self, file: BinaryIO) -> None:
+        self._write(self.to_frame(), file)
+
+    def _write(self, rows: pd.DataFrame, file: BinaryIO) -> None:
+        """Parquet, with the description in its metadata."""
+        rows.attrs = self.about.model_dump(mode="json")
+        rows.to_parquet(file, index=False)
+
+    def covariate(self, name: str) -> pd.Series:
+        for column in self.covariates:
+            if column.casefold() == name.casefold():
+                return self.covariates[column]
+        if name in self.about.unusable:
+            raise refusal(self.about.unusable[name], "Correct the column, or leave it out.", column=name)
+        choices = f"Choose from {listing(self.covariates, 30)}." if self.covariates.size else "The data have none."
+        raise refusal(f"There is no covariate “{name}”.", choices)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset(Data):
+    """Questionnaire answers: a row for each subject and time, sorted by both."""
+
     subject: Array  # each row's position in `subject_ids`
     days: Array  # since the subject's baseline
     scores: Array  # rows × items; NaN is unanswered
-    covariates: pd.DataFrame  # numbers, or categoricals
+
+    @property
+    def summary(self) -> str:
+        sizes = {"subject": len(self.subject_ids), "item": len(self.items), "answer": self.answers}
+        days = f"days {self.days.min():.0f} to {self.days.max():.0f}".replace("-", "−")
+        return ", ".join([*(counted(size, noun) for noun, size in sizes.items()), days])
+
+    @property
+    def baseline_covariates(self) -> pd.DataFrame:
+        return self.covariates.groupby(self.subject).first().set_axis(self.subject_ids)
 
     @property
     def items(self) -> tuple[Item, ...]:
@@ -84,15 +130,6 @@ class Dataset:
     def baseline_rows(self) -> Array:
         """Each subject's row nearest to day 0."""
         return pd.Series(np.abs(self.days)).groupby(self.subject).idxmin().to_numpy()
-
-    def covariate(self, name: str) -> pd.Series:
-        for column in self.covariates:
-            if column.casefold() == name.casefold():
-                return self.covariates[column]
-        if name in self.about.unusable:
-            raise refusal(self.about.unusable[name], "Correct the column, or leave it out.", column=name)
-        choices = f"Choose from {listing(self.covariates, 30)}." if self.covariates.size else "The data have none."
-        raise refusal(f"There is no covariate “{name}”.", choices)
 
     def varies_within_subjects(self, name: str) -> bool:
         return bool(self.covariate(name).groupby(self.subject).nunique().max() > 1)
@@ -134,19 +171,10 @@ class Dataset:
         scores = pd.DataFrame(self.scores, columns=[item.name for item in self.items]).astype("Int16")
         return pd.concat([keys, scores, self.covariates], axis=1)
 
-    def write(self, file: BinaryIO) -> None:
-        """Parquet, with the description in its metadata."""
-        frame = self.to_frame()
-        frame.attrs = self.about.model_dump(mode="json")
-        frame.to_parquet(file, index=False)
-
     @classmethod
-    def read(cls, file: BinaryIO) -> "Dataset":
-        frame = pd.read_parquet(file)
-        about, frame.attrs = Description.model_validate(frame.attrs), {}
-        subject, ids = pd.factorize(frame.iloc[:, 0])
-        end = 2 + len(about.items)
-        scores = np.ascontiguousarray(frame.iloc[:, 2:end].to_numpy(np.float32, na_value=np.nan))
+    def from_stored(cls, about: Description, rows: pd.DataFrame) -> "Dataset":
+        (subject, ids), end = pd.factorize(rows.iloc[:, 0]), 2 + len(about.items)
+        scores = np.ascontiguousarray(rows.iloc[:, 2:end].to_numpy(np.float32, na_value=np.nan))
         return cls(
-            about, ids.to_numpy(object), subject, frame.iloc[:, 1].to_numpy(copy=True), scores, frame.iloc[:, end:]
+            about, ids.to_numpy(object), rows.iloc[:, end:], subject, rows.iloc[:, 1].to_numpy(copy=True), scores
         )

@@ -19,14 +19,17 @@ OTHER_INSTRUMENT = "other"
 MAX_SCORES = 15
 
 _SUBJECT_NAMES = r"usubjid|subjid|patno|p?id|(?:subj|subject|patient|participant|person|user|record)(?:id|no|number)?"
-_CDISC_DAYS = ("ady", "qsdy")
-_UNIT_NAMES = r"(?:study|diary|elapsed|time|timein|visit)?(hour|day|week|month|year)s?(?:no|number)?"
+CDISC_DAYS = ("ady", "qsdy", "astdy", "aestdy")
+_UNIT_NAMES = (
+    r"(?:study|diary|elapsed|time|timein|visit|event|onset|followup|fu)?(hour|day|week|month|year)s?(?:no|number)?"
+)
 _TIME_NAMES = rf"{_UNIT_NAMES}|ady|qsdy|t|time|(?:diary|visit)?date|datetime|timestamp|qsdtc|adt"
 
 
 class Mapping(Frozen):
     """How to read a table. A field left out is recognised, or asked for where the file cannot tell."""
 
+    kind: Literal["questionnaire", "events"] | None = None
     subject: str | None = None
     time: str | None = None
     time_unit: TimeUnit | None = None
@@ -39,12 +42,21 @@ class Mapping(Frozen):
     repeats: Literal["first", "last", "drop"] | None = None
     day_first: bool | None = None
     decimal: Literal[".", ","] | None = None
+    # Columns of a table of events; "" says that there is none.
+    event: str | None = None  # 0 marks the end of follow-up or of an interval; above 1, it is the grade too
+    severity: str | None = None
+    start: str | None = None  # of an interval at risk, which `time` ends
+    episode_end: str | None = None  # the subject is not at risk until then
+    entry: str | None = None  # the date that is time 0
+    follow_up: str | None = None  # its end
+    death: str | None = None
+    exclude_invalid: bool = False
 
 
 def recognise(table: Table, given: Mapping) -> Mapping:
     """`given`, with columns spelled as in the file and every gap filled that the file can fill."""
-    subject = _column(table, given.subject, "subject") or _subject(table)
-    time = _column(table, given.time, "time") or _time(table, subject)
+    subject = find_column(table, given.subject, "subject") or find_subject(table)
+    time = find_column(table, given.time, "time") or _time(table, subject)
     others = [column for column in table.columns if column not in (subject, time)]
     known = instruments()
     instrument = given.instrument or next((name for name in known if known[name].matches(others)), OTHER_INSTRUMENT)
@@ -53,18 +65,19 @@ def recognise(table: Table, given: Mapping) -> Mapping:
         raise refusal(f"“{instrument}” is not a known questionnaire.", f"Choose from {choices}.", setting="instrument")
 
     if given.items is not None:
-        items = list(dict.fromkeys(_column(table, item, "items") or "" for item in given.items))
+        items = list(dict.fromkeys(find_column(table, item, "items") or "" for item in given.items))
     elif instrument in known:
         found = known[instrument].find_items(others)
         items = sorted(found, key=lambda column: known[instrument].items.index(found[column]))
     else:
-        items = next(iter(numbered_series(others)), None) or _score_like_columns(table, others, subject)
+        items = [*numbered_series(others), []][0] or _score_like_columns(table, others, subject)
     if given.instrument is None and instrument in known and len(known[instrument].find_items(items)) < len(items):
         instrument = OTHER_INSTRUMENT
 
-    unit = given.time_unit or (_unit(table, time) if time else None)
-    implied = "first_answer" if unit == "dates" else "day_one" if plain(time or "") in _CDISC_DAYS else None
+    unit = given.time_unit or (unit_of(table, time) if time else None)
+    implied = "first_answer" if unit == "dates" else "day_one" if plain(time or "") in CDISC_DAYS else None
     found_fields = {
+        "kind": "questionnaire",
         "subject": subject,
         "time": time,
         "time_unit": unit,
@@ -74,7 +87,7 @@ def recognise(table: Table, given: Mapping) -> Mapping:
     return given.model_copy(update=found_fields | {"baseline": given.baseline or implied})
 
 
-def _column(table: Table, name: str | None, setting: str) -> str | None:
+def find_column(table: Table, name: str | None, setting: str) -> str | None:
     if name is None:
         return None
     for column in table.columns:
@@ -83,7 +96,7 @@ def _column(table: Table, name: str | None, setting: str) -> str | None:
     raise refusal(f"There is no column “{name}”.", f"The file has {listing(table.columns, 30)}.", setting=setting)
 
 
-def _subject(table: Table) -> str | None:
+def find_subject(table: Table) -> str | None:
     """Of the columns named like a subject, the one with most subjects, short of numbering the rows."""
     named = [column for column in table.columns if re.fullmatch(_SUBJECT_NAMES, plain(column))]
     return max(named, key=lambda column: table.cells[column].nunique() % len(table.cells), default=None)
@@ -96,17 +109,17 @@ def _time(table: Table, subject: str | None) -> str | None:
 
     def merit(column: str) -> tuple[int, bool, bool]:
         repeats = table.cells.duplicated([subject, column] if subject else [column]).sum()
-        unit = _unit(table, column)
+        unit = unit_of(table, column)
         return -repeats, unit is not None, unit != "dates"
 
     return max(named, key=merit, default=None)
 
 
-def _unit(table: Table, column: str) -> str | None:
+def unit_of(table: Table, column: str) -> str | None:
     if looks_like_dates(table.cells[column]):
         return "dates"
     match = re.fullmatch(_UNIT_NAMES, plain(column))
-    return f"{match[1]}s" if match else "days" if plain(column) in _CDISC_DAYS else None
+    return f"{match[1]}s" if match else "days" if plain(column) in CDISC_DAYS else None
 
 
 def series_name(column: str) -> str:

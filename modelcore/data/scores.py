@@ -54,7 +54,7 @@ def _items(mapping: Mapping, names: list[str], scores: Array) -> tuple[Item, ...
     # A numbered series shares its scores; so do the columns that are in none.
     series = numbered_series(names)
     series.append([name for name in names if not any(name in own for own in series)])
-    items = {}
+    items: dict[str, Item] = {}
     for own in filter(None, series):
         seen = scores[:, np.isin(names, own)]
         lowest, highest = np.add(mapping.score_range or _plausible_range(seen[np.isfinite(seen)]), mapping.score_shift)

@@ -4,7 +4,7 @@ import csv
 import io
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
@@ -41,6 +41,9 @@ class Table:
 
     def place(self, row: int) -> str:
         return f"{self.rows[row]}" + (f" of {self.file_names[self.files[row]]}" if len(self.file_names) > 1 else "")
+
+    def with_columns(self, names: list[str]) -> "Table":
+        return replace(self, cells=self.cells[names])
 
     def take(self, keep: Array) -> "Table":
         cells = self.cells[keep].reset_index(drop=True).apply(lambda column: column.cat.remove_unused_categories())

@@ -8,7 +8,7 @@ from modelcore.data.cells import decimal_mark, to_dates, to_numbers
 from modelcore.data.mapping import DAYS_IN, Mapping
 from modelcore.data.table import Table
 
-MAX_YEARS = 100
+MAX_DAYS = 100 * DAYS_A_YEAR
 BASELINES = {
     "zero": "time 0 in the file",
     "day_one": "time 1 in the file, which has no time 0",
@@ -35,8 +35,8 @@ def read_days(table: Table, mapping: Mapping, subject: Array) -> Array:
         days = times - lead - pd.Series(np.floor(times) - lead).groupby(subject).transform("min").to_numpy()
     else:
         days = _since_baseline(times, mapping, column, subject) * DAYS_IN[unit]
-    cause = f"{{}} is more than {MAX_YEARS} years from baseline."
-    if problems := table.problems(column, np.abs(days) > MAX_YEARS * DAYS_A_YEAR, cause, "Check it and the unit."):
+    cause = "{} is more than 100 years from baseline."
+    if problems := table.problems(column, np.abs(days) > MAX_DAYS, cause, "Check it and the unit."):
         raise InputError(*problems)
     return np.round(days, 6)  # to a tenth of a second, so that 1/365 years is one day
 

@@ -1,56 +1,28 @@
 """A wide table (a row for each subject and time, a column for each item) as a Dataset."""
 
 from collections.abc import Callable
-from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import ValidationError
 
-from modelcore.base import Array, InputError, Problem, counted, listing, refusal, settings_error
-from modelcore.data.cells import distinct, is_missing
+from modelcore.base import Array, InputError, Problem, counted, listing, refusal
+from modelcore.data.cells import is_missing
 from modelcore.data.covariates import read_covariates
 from modelcore.data.dataset import Dataset, Description
-from modelcore.data.mapping import Mapping, recognise
+from modelcore.data.mapping import Mapping
 from modelcore.data.scores import read_scores
-from modelcore.data.table import Table, check_size, read_table, stack
+from modelcore.data.subjects import read_subjects
+from modelcore.data.table import Table
 from modelcore.data.times import BASELINES, read_days
 
 MAX_ITEMS = 200
 
 
-def read(*sources: str | PathLike[str] | pd.DataFrame, **mapping: Any) -> Dataset:
-    """Read wide CSV files or data frames with the same columns. Keywords are the fields of `Mapping`."""
-    try:
-        given = Mapping(**mapping)
-    except ValidationError as error:
-        raise settings_error(error) from error
-    return to_dataset(stack([_table(source) for source in sources]), given)
-
-
-def _table(source: str | PathLike[str] | pd.DataFrame) -> Table:
-    if isinstance(source, pd.DataFrame):
-        return read_table(source.to_csv(index=False).encode(), "the data frame")
-    try:
-        check_size(Path(source).stat().st_size)
-        return read_table(Path(source).read_bytes(), Path(source).name)
-    except OSError as error:
-        raise refusal(f"{source} cannot be read: {error.strerror}.", "Check the path.") from error
-
-
-def to_dataset(table: Table, given: Mapping) -> Dataset:
-    mapping = recognise(table, given)
+def to_dataset(table: Table, mapping: Mapping) -> Dataset:
     subject_column, names = _required_columns(table, mapping)
     table, names, notes = _answered(table, mapping, names)
-    ids, codes = distinct(table.cells[subject_column])
-    order = np.array(sorted(range(len(ids)), key=lambda index: (len(ids[index]), ids[index])))  # 2 before 10
-    subject = np.argsort(order)[codes]
-
-    problems = table.problems(
-        subject_column, is_missing(table.cells[subject_column]), "{} names no subject.", "Fill in the subject."
-    )
+    ids, subject, problems = read_subjects(table, subject_column)
 
     def collecting(reader: Callable[..., Any], *arguments: Any) -> Any:
         try:
@@ -63,10 +35,11 @@ def to_dataset(table: Table, given: Mapping) -> Dataset:
         raise InputError(*problems)
     items, scores = scored
     rows = _one_row_a_time(table, mapping, subject, days, scores, notes)
-    covariates, unusable = read_covariates(table, mapping, subject, days)
+    others = [name for name in table.columns if name not in (mapping.subject, mapping.time, *(mapping.items or ()))]
+    covariates, unusable = read_covariates(table, mapping, others, subject, days)
     notes.append(f"Day 0 is {BASELINES[mapping.baseline or 'zero']}.")
     about = Description(mapping=mapping, items=items, notes=tuple(notes), unusable=unusable)
-    whole = Dataset(about, ids.to_numpy(object)[order], subject[rows], days[rows], scores[rows], covariates.iloc[rows])
+    whole = Dataset(about, ids, covariates.iloc[rows], subject[rows], days[rows], scores[rows])
     return whole.select(names)
 
 

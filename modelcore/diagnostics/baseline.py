@@ -1,5 +1,7 @@
 """A study's subjects at baseline, overall and by group."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, fdtrc
@@ -21,7 +23,9 @@ def characteristics(subjects: pd.DataFrame, by: str | None) -> pd.DataFrame:
     """Mean (SD) or count (%) of each column. p is Welch's test for numbers, and the χ² test for groups."""
     groups = grouped(subjects[by]) if by else None
     parts = {EVERYONE: subjects} | ({} if groups is None else dict(iter(subjects.groupby(groups))))
-    lines = [{"characteristic": "Subjects"} | {name: f"{len(part):,}" for name, part in parts.items()}]
+    lines: list[dict[Any, Any]] = [
+        {"characteristic": "Subjects"} | {name: f"{len(part):,}" for name, part in parts.items()}
+    ]
     for name, values in subjects.items():
         if name == by or values.isna().all():
             continue
@@ -29,7 +33,7 @@ def characteristics(subjects: pd.DataFrame, by: str | None) -> pd.DataFrame:
         if isinstance(values.dtype, pd.CategoricalDtype) or values.nunique() <= 2:
             labels = as_groups(values)
             first = missing | {"p": np.nan if groups is None else _chi_squared(pd.crosstab(labels, groups))}
-            for level in labels.cat.categories:
+            for level in ["1"] if list(labels.cat.categories) == ["0", "1"] else labels.cat.categories:
                 hits = {group: labels[part.index].dropna() == level for group, part in parts.items()}
                 counts = {group: f"{own.sum():,} ({own.mean():.1%})" if len(own) else "" for group, own in hits.items()}
                 lines.append({"characteristic": f"{name}: {level}"} | counts | first)

@@ -4,13 +4,6 @@ import numpy as np
 import pandas as pd
 from scipy.special import fdtrc
 
-from modelcore.data.dataset import Dataset
-
-
-def baseline_covariates(data: Dataset) -> pd.DataFrame:
-    """By subject; of a covariate that varies, the first known value."""
-    return data.covariates.groupby(data.subject).first().set_axis(data.subject_ids)
-
 
 def associations(estimates: pd.DataFrame, covariates: pd.DataFrame) -> pd.DataFrame:
     """The share of each effect's variance that each covariate explains, by a line or by groups, with the F test."""

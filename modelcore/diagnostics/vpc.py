@@ -89,7 +89,7 @@ class _DomainChecks:
     def tables(self, simulated: Summary) -> Tables:
         groups, centres = self._cells.groups, self._cells.centres
         binned = {"group": groups, "bin": range(centres.shape[1])}
-        answers = {"item": [item.title for item in self._items.values()], "score": self._scores}
+        answers: dict[str, Sequence] = {"item": [item.title for item in self._items.values()], "score": self._scores}
         axes: dict[str, dict[str, Sequence]] = {
             "scores": binned | {"score": self._scores},
             "item_scores": binned | answers,

@@ -1,15 +1,25 @@
 """The optimiser's coordinates for the common kinds of parameter."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 
 import numpy as np
 
-from modelcore.base import Array, Values, refusal
+from modelcore.base import Array, Values, listing, refusal
 from modelcore.estimation.problem import Scale
 
 LOADINGS = "Λ"
+
+
+def check_names(names: Sequence[str], fixed: Values) -> None:
+    if clashing := [name for name, count in Counter(names).items() if count > 1]:
+        raise refusal(f"Two parameters would be called {listing(clashing)}.", "Rename that covariate's column.")
+    if unknown := fixed.keys() - set(names):
+        raise refusal(
+            f"This model has no parameter {listing(sorted(unknown))} to fix.", f"It has {listing(names, 16)}."
+        )
 
 
 class Scalars:

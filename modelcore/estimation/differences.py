@@ -46,7 +46,8 @@ class Smooth:
             steps = 10 * _STEP * np.eye(len(at))[self._bent]
             first, second = np.triu_indices(len(steps))
             moves = np.vstack([steps, steps[first] + steps[second]])
-            bends = (self._function(at + moves) + self._function(at - moves) - 2 * self(at)) @ weights
+            values = self._function(np.vstack([at + moves, at - moves, at]))
+            bends = (values[: len(moves)] + values[len(moves) : -1] - 2 * values[-1]) @ weights
             alone, together = np.split(bends / (10 * _STEP) ** 2, [len(steps)])
             rows, columns = self._bent[first], self._bent[second]
             result[rows, columns] = result[columns, rows] = (together - alone[first] - alone[second]) / 2

@@ -40,7 +40,7 @@ def _batch(posterior: Posterior, order: int, subjects: Array, weights: Array) ->
     count, _, dimension = nodes.shape
     rows, columns = np.tril_indices(dimension)
     weightings = np.concatenate([weights[:, None], weights[:, None] * nodes.transpose(0, 2, 1)], axis=1)
-    terms = posterior.conditional.node_terms(subjects, nodes @ loadings.T, weightings)
+    terms = posterior.conditional.node_terms(subjects, posterior.effects(nodes), weightings)
     own = terms.cross.shape[-1]
 
     # Expected second derivatives, by the chain rule through u = Λv.
@@ -58,7 +58,8 @@ def _batch(posterior: Posterior, order: int, subjects: Array, weights: Array) ->
     drift = spread @ spread.transpose(0, 2, 1) @ mixed
 
     # Covariances of the scores: the family's own, and the others, which are in Λ and then in v.
-    others = np.concatenate([terms.slope[:, :, rows] * nodes[:, :, columns], terms.slope @ loadings - nodes], axis=2)
+    slope, along = terms.slope.transpose(0, 2, 1), nodes.transpose(0, 2, 1)
+    others = np.concatenate([slope[:, rows] * along[:, columns], loadings.T @ slope - along], axis=1).transpose(0, 2, 1)
     own_means, other_means = weights[:, None] @ terms.score, weights[:, None] @ others
     root, size = np.sqrt(weights)[:, :, None], len(hessian)
     scores, others = (terms.score - own_means) * root, (others - other_means) * root

@@ -12,7 +12,7 @@ from modelcore.estimation.problem import Conditional, OutOfRangeError
 
 _ORDERS = (3, 4, 6, 9, 13, 19, 27, 39)
 _MOST_NODES = 10_000
-_BATCH = 60_000  # rows × nodes, so that a batch's arrays stay in the processor's cache
+_BATCH = 100_000  # rows × nodes, so that a batch's arrays stay in the processor's cache
 
 
 def orders(dimension: int) -> list[int]:
@@ -31,7 +31,7 @@ def rule(order: int, dimension: int) -> tuple[Array, Array]:
 def batches(subjects: Array, work: Array) -> list[Array]:
     """Runs of subjects with about equal work, as many for each thread."""
     total = work.sum()
-    count = 1 if total < _BATCH / 20 else cores() * int(np.ceil(total / (_BATCH * cores())))
+    count = 1 if total < _BATCH / 4 else cores() * int(np.ceil(total / (_BATCH * cores())))
     cuts = np.searchsorted(np.cumsum(work), total * np.arange(1, count) / count)
     return [part for part in np.split(subjects, cuts) if part.size]
 
@@ -49,20 +49,27 @@ class Posterior:
     def groups(self, subjects: Array, levels: Array) -> Iterator[tuple[int, Array]]:
         """Batches of subjects who share a rule, with its order. `levels` index `orders`."""
         dimension = len(self.loadings)
-        for level in np.unique(levels[subjects]):
+        for level in np.unique(levels[subjects])[::-1]:
             members, order = subjects[levels[subjects] == level], orders(dimension)[level]
-            for batch in batches(members, (self.sizes[members] + 8) * order**dimension):
+            for batch in batches(members, (self.sizes[members] + 1) * order**dimension):
                 yield order, batch
 
     def nodes(self, subjects: Array, order: int) -> Array:
         points, _ = rule(order, len(self.loadings))
-        return self.mode[subjects, None] + points @ self.spread[subjects].transpose(0, 2, 1)
+        # Nodes are last in memory, so that NumPy's inner loops are long.
+        offsets = (self.spread[subjects].reshape(-1, points.shape[1]) @ points.T).reshape(
+            len(subjects), *points.T.shape
+        )
+        return (offsets + self.mode[subjects, :, None]).transpose(0, 2, 1)
+
+    def effects(self, nodes: Array) -> Array:
+        return (self.loadings @ nodes.transpose(0, 2, 1)).transpose(0, 2, 1)
 
     def integrate(self, subjects: Array, order: int) -> tuple[Array, Array]:
         """Each subject's marginal log-likelihood, and the posterior weight of each node."""
         points, weights = rule(order, len(self.loadings))
         nodes = self.nodes(subjects, order)
-        terms = self.conditional.log_density(subjects, nodes @ self.loadings.T)
+        terms = self.conditional.log_density(subjects, self.effects(nodes))
         terms += np.log(weights) + 0.5 * (points**2).sum(axis=1) - 0.5 * np.einsum("sqd,sqd->sq", nodes, nodes)
         peak = terms.max(axis=1)
         mass = np.exp(terms - peak[:, None])
@@ -88,7 +95,7 @@ class Posterior:
 def find_posterior(conditional: Conditional, loadings: Array, sizes: Array, guess: Array) -> Posterior:
     parts = in_threads(
         lambda subjects: _climb(conditional, loadings, subjects, guess[subjects]),
-        batches(np.arange(len(sizes)), sizes + 8),
+        batches(np.arange(len(sizes)), 4 * (sizes + 1)),
     )
     mode, covariance = map(np.concatenate, zip(*parts, strict=True))
     return Posterior(conditional, loadings, sizes, mode, np.linalg.cholesky(covariance))

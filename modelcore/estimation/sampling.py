@@ -76,7 +76,7 @@ def sample(fit: Fit, posterior: Whitened, settings: Settings, progress: Progress
         raise
 
     draws, deviances = np.split(np.asarray(trace.posterior["named"]), [-1], axis=2)
-    means = (sum(parts) / deviances.size for parts in zip(*(chain.sums for chain in chains), strict=True))
+    means = (np.asarray(sum(parts)) / deviances.size for parts in zip(*(chain.sums for chain in chains), strict=True))
     effective = deviances.mean() + 2 * posterior.likelihood.gradient(*means)[0]
     divergences = int(np.asarray(trace.sample_stats["diverging"]).sum())
     return _summarised(
@@ -101,7 +101,8 @@ def _summarised(fit: Fit, draws: Array, **figures: float) -> Fit:
         name: Parameter(estimate=values[name].mean(), scale=old.scale) if name in moving else old
         for name, old in fit.parameters.items()
     }
-    covariance = np.cov(draws.reshape(-1, len(values)).T) * np.outer(*[[name in moving for name in values]] * 2)
+    free = [name in moving for name in values]
+    covariance = np.cov(draws.reshape(-1, len(values)).T) * np.outer(free, free)
     converged = all(check.status != "failed" for check in checks)
     of_likelihood = ("Convergence", "Hessian", "Boundaries", "Sandwich errors")
     kept = [check for check in fit.checks if check.name not in of_likelihood]

@@ -3,15 +3,19 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from modelcore.data.dataset import Data
+from modelcore.diagnostics.bands import Replicated
 from modelcore.fits import Fit, Spec, Study
 
 
 class Family(NamedTuple):
     title: str
+    data: type[Data]
     spec: type[Spec]
     fit: type[Fit]
     estimate: Callable[..., Fit]  # of data, spec, an earlier fit and a Progress
     preview: Callable[..., tuple[Study, list[str]]]  # of data and spec: the rows of a fit to come, and its parameters
     ladder: Callable[..., list[dict[str, Any]]]  # of spec and data: the settings of the paper's models
+    checks: Callable[..., Replicated]  # of fit, data and CheckSettings
     example: Callable[..., Any]
     rehearsal: Callable[[], None]  # calls every kernel once

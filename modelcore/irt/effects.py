@@ -11,7 +11,7 @@ from modelcore.data.dataset import Dataset
 from modelcore.diagnostics.binning import EVERYONE, bin_numbers
 from modelcore.fits import interval, p_value
 from modelcore.irt.model import IrtFit
-from modelcore.irt.population import Averages, patterns, populations
+from modelcore.irt.population import Averages, populations
 from modelcore.variables import as_groups
 
 SCALES = ("severity", "points")
@@ -20,11 +20,11 @@ _COLUMNS = ["domain", "effect", "scale", "estimate", "se", "lower", "upper", "p"
 
 def effects(fit: IrtFit, day: float | None = None) -> pd.DataFrame:
     """Each contrast on a day (the last by default): a group against its reference, or one unit more."""
-    days, seen, labels, pairs = np.array([fit.last_day if day is None else day], float), patterns(fit), [], []
+    days, seen, labels, pairs = np.array([fit.last_day if day is None else day], float), fit.patterns, [], []
     for index, variable in enumerate(fit.variables):
         if variable.level is not None:
             groups = populations(fit, variable.column)
-            labels.append(f"{variable.column}: {variable.level} against {variable.reference}")
+            labels.append(variable.label)
             pairs += [groups[variable.level], groups[str(variable.reference)]]
         else:
             unit, binary = np.eye(seen.shape[1])[index], set(seen[:, index]) <= {0, 1}
@@ -106,7 +106,7 @@ def _lowess(points: pd.DataFrame) -> pd.DataFrame:
     """Without the robustness steps, which would turn it from a mean into something like a median."""
     from statsmodels.nonparametric.smoothers_lowess import lowess  # slow to import
 
-    days = np.linspace(*points["day"].quantile([0, 0.99]), 30)
+    days = np.linspace(points["day"].min(), points["day"].quantile(0.99), 30)
     return pd.DataFrame({"day": days, "observed": lowess(points["observed"], points["day"], it=0, xvals=days)})
 
 

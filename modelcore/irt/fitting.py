@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from modelcore.base import Progress, Values, listing, refusal
-from modelcore.estimation.blocks import Coefficients, Scalars
+from modelcore.base import Progress, Values, listing
+from modelcore.estimation.blocks import Coefficients, Scalars, check_names
 from modelcore.estimation.estimate import estimate
 from modelcore.estimation.problem import Block, Estimand
 from modelcore.fits import Check, Fit
@@ -32,7 +32,7 @@ def estimand(
         thresholds = [name for item in items for letter in "bc" for name in item.threshold_names(letter)]
         design = np.array(severity.columns(start, variables, rows.days)).reshape(-1, len(rows.days)).T
         names = [term.name for term in severity.terms]
-        _check_distinct(names)
+        check_names(names, {})
         level_name = f"[level of {domain}]"
         coefficients = Coefficients(names, design, fixed, not fixed.keys() & thresholds, level_name)
         blocks += [coefficients, Scalars(severity.onset_names, "log", fixed)]
@@ -42,7 +42,8 @@ def estimand(
             shift = start[item.slope_name] * level
             start |= {name: start[name] + shift for name in item.threshold_names() if name not in fixed}
     blocks = [*blocks, *own_blocks, *item_blocks, model.random_effects]
-    _check_names(blocks, model, fixed)
+    difficulties = [name for item in model.items for name in item.threshold_names("b")]
+    check_names([name for block in blocks for name in block.scales] + difficulties, fixed)
     return Estimand(model.likelihood(rows, frozen_items=bool(prepared.borrowed)), blocks, fixed, start)
 
 
@@ -59,21 +60,6 @@ def estimate_oriented(model: IrtModel, problem: Estimand, progress: Progress) ->
         fields = estimate(replace(problem, start=problem.start | mirrored), progress)
         values = {name: parameter.estimate for name, parameter in fields["parameters"].items()}
     return fields | {"checks": (*fields["checks"], _direction(model.items, values))}
-
-
-def _check_distinct(names: list[str]) -> None:
-    if clashing := {name for name in names if names.count(name) > 1}:
-        raise refusal(f"Two parameters would be called {listing(clashing)}.", "Rename that covariate's column.")
-
-
-def _check_names(blocks: Sequence[Block], model: IrtModel, fixed: Values) -> None:
-    names = [name for block in blocks for name in block.scales]
-    _check_distinct(names)
-    difficulties = {name for item in model.items for name in item.threshold_names("b")}
-    if unknown := fixed.keys() - {*names, *difficulties}:
-        raise refusal(
-            f"This model has no parameter {listing(sorted(unknown))} to fix.", f"It has {listing(names, 16)}."
-        )
 
 
 def _mirrored(model: IrtModel, values: Values) -> dict[str, float]:

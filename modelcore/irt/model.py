@@ -27,7 +27,7 @@ class IrtSpec(Spec):
     @field_validator("items_from", mode="before")
     @classmethod
     def _bank_of_fit(cls, source: Any) -> Any:
-        return source.item_bank("the earlier fit") if isinstance(source, IrtFit) else source
+        return source.item_bank("The earlier fit") if isinstance(source, IrtFit) else source
 
     @property
     def columns(self) -> list[str]:
@@ -69,6 +69,10 @@ class IrtModel(Frozen):
     @property
     def variables(self) -> tuple[Variable, ...]:
         return next(iter(self.severities.values())).variables
+
+    @property
+    def patterns(self) -> Array:
+        return np.array(next(iter(self.severities.values())).patterns)
 
     def items_of(self, domain: str) -> list[FittedItem]:
         return [item for item in self.items if item.domain == domain]
@@ -115,6 +119,11 @@ class IrtModel(Frozen):
 
 
 class IrtFit(IrtModel, Fit):
+    @property
+    def group_columns(self) -> list[str]:
+        pairs = sorted(zip(self.variables, self.patterns.T, strict=True), key=lambda pair: pair[0].role != "arm")
+        return list(dict.fromkeys(own.column for own, seen in pairs if own.level is not None or set(seen) == {0, 1}))
+
     def derived(self, values: Values) -> Values:
         own = {name for item in self.items for name in item.parameter_names}
         reported = {name: value for name, value in values.items() if name not in own}

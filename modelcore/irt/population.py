@@ -9,22 +9,12 @@ from modelcore.estimation.quadrature import rule
 from modelcore.irt.model import IrtFit
 
 
-def patterns(fit: IrtFit) -> Array:
-    return np.array(next(iter(fit.severities.values())).patterns)
-
-
-def group_columns(fit: IrtFit) -> list[str]:
-    """The columns that split the fit's population into groups, the arm first."""
-    pairs = sorted(zip(fit.variables, patterns(fit).T, strict=True), key=lambda pair: pair[0].role != "arm")
-    return list(dict.fromkeys(own.column for own, seen in pairs if own.level is not None or set(seen) == {0, 1}))
-
-
 def populations(fit: IrtFit, column: str | None) -> dict[str, Array]:
     """The study's covariate patterns with everyone moved to each group of a column, the reference first."""
     own = np.array([variable.column == column for variable in fit.variables], bool)
     if not own.any():
-        return {EVERYONE: patterns(fit)}
-    reference = patterns(fit) * ~own
+        return {EVERYONE: fit.patterns}
+    reference = fit.patterns * ~own
     groups = {fit.variables[own.argmax()].reference or "0": reference}
     return groups | {fit.variables[i].level or "1": reference + np.eye(len(own))[i] for i in np.flatnonzero(own)}
 

@@ -8,8 +8,8 @@ import numpy as np
 from modelcore.base import counted, listing, refusal
 from modelcore.data.dataset import Dataset
 from modelcore.fits import Study
-from modelcore.irt.items import FittedItem, observed_items
-from modelcore.irt.model import IrtFit, IrtModel, IrtSpec
+from modelcore.irt.items import FittedItem, ItemBank, observed_items
+from modelcore.irt.model import IrtModel, IrtSpec
 from modelcore.irt.severity import Severity
 from modelcore.variables import Variable, as_groups, code, matrix
 
@@ -22,18 +22,18 @@ class Prepared(NamedTuple):
     notes: list[str]
 
 
-def prepare(data: Dataset, spec: IrtSpec, domain_of: dict[str, str], published: IrtFit) -> Prepared:
-    """`domain_of` holds the items that the family would fit; `published` is the model that it can borrow from."""
+def prepare(data: Dataset, spec: IrtSpec, domain_of: dict[str, str], published: dict[str, ItemBank]) -> Prepared:
+    """`domain_of` holds the items that the family would fit; `published` has those that it can borrow, by name."""
     columns = [str(data.covariate(name).name) for name in spec.columns]
     if len(set(columns)) < len(columns):
         raise refusal(f"A column is used twice among {listing(columns)}.", "Name each covariate, and the arm, once.")
     bank = spec.items_from
     if isinstance(bank, str):
-        if bank.casefold() != published.instrument.casefold():
+        if bank.upper() not in published:
             raise refusal(
-                f"There is no published model “{bank}”.", f"Take items from {published.instrument}, or a fit."
+                f"There is no published model “{bank}”.", f"Take the items from {listing(published)}, or a fit."
             )
-        bank = published.item_bank(f"The published {published.instrument} model")
+        bank = published[bank.upper()]
     wanted = data.select(spec.items).items if spec.items else data.items
     usable, notes = spec.selection(data)
     chosen = data.select([item.name for item in wanted if item.name in domain_of], usable)
@@ -49,7 +49,7 @@ def prepare(data: Dataset, spec: IrtSpec, domain_of: dict[str, str], published: 
         raise refusal(cause, "Check the subject and item columns, and any covariate with missing values.")
     if constant := [item.name for item in chosen.items if item.name not in {kept.name for kept in items}]:
         notes.append(f"Left out, because the answer never varies: {listing(constant)}.")
-    notes += _score_notes(items, rows)
+    notes += _score_notes(items, rows) + ([f"{bank.source} gave the item parameters."] if bank else [])
 
     variables: list[Variable] = []
     references = {str(data.covariate(name).name): level for name, level in spec.references.items()}

@@ -68,7 +68,7 @@ def rough_values(model: IrtModel, rows: Dataset) -> dict[str, float]:
             start |= _item_values(model.items[index], codes[index, answered], loading, unit / np.sqrt(signal), offset)
     if len(subject_effects) == 2 and (name := "corr[{},{}]".format(*subject_effects)) in start:
         one, other = subject_effects.values()
-        start[name] = 0.8 * one @ other / np.sqrt((one @ one) * (other @ other) + 1e-9)
+        start[name] = float(0.8 * one @ other / np.sqrt((one @ one) * (other @ other) + 1e-9))
     return start
 
 

@@ -1,7 +1,7 @@
 """The dataset and the fit that the address bar names, or a page that says what to do next."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import dash
 import dash_mantine_components as dmc
@@ -9,9 +9,6 @@ from dash import State, dcc
 
 from components.figures.style import Colour, ordered_colours
 from components.parts import address, empty_state, link_button, page
-from modelcore import Dataset
-from modelcore.irt.model import IrtFit
-from modelcore.irt.population import group_columns
 from workspace.records import DatasetRecord, FitRecord
 from workspace.server import current
 
@@ -21,20 +18,20 @@ Layout = Callable[..., Any]
 
 class Selected(NamedTuple):
     record: FitRecord
-    fit: IrtFit
+    fit: Any  # of the family that the page is for
 
     @classmethod
     def of(cls, fit: str) -> "Selected":
-        return cls(current().get(FitRecord, fit), cast(IrtFit, current().fit(fit)))
+        return cls(current().get(FitRecord, fit), current().fit(fit))
 
     @property
-    def data(self) -> Dataset:
+    def data(self) -> Any:
         return current().dataset(self.record.dataset)
 
     @property
     def group_column(self) -> str | None:
         """What to show results by at first: the arm, else the fit's first covariate that makes groups."""
-        return next(iter(group_columns(self.fit)), None)
+        return next(iter(self.fit.group_columns), None)
 
     @property
     def score_colours(self) -> dict[int, Colour]:
@@ -47,17 +44,18 @@ def _simulated_badge(simulated: bool) -> dmc.Badge | None:
     return dmc.Badge("Simulated data", variant="outline", color="gray", ml="sm") if simulated else None
 
 
-def _choose(path: str, noun: str, records: list[Any], otherwise: dmc.Anchor) -> dmc.Paper:
-    if not records:
-        return empty_state(f"There is no {noun} to show yet.", otherwise)
+def _choose(title: str, path: str, noun: str, records: list[Any], otherwise: dmc.Anchor) -> dmc.Stack:
+    queries = [{"dataset": each.dataset, "fit": each.id} if noun == "fit" else {"dataset": each.id} for each in records]
     links = [
-        dmc.Anchor(
-            each.name,
-            href=address(path, dataset=each.dataset, fit=each.id) if noun == "fit" else address(path, dataset=each.id),
-        )
-        for each in records[:10]
+        dmc.Anchor(each.name, href=address(path, **query)) for each, query in zip(records[:10], queries, strict=False)
     ]
-    return empty_state(f"Choose a {noun}.", *links)
+    return page(
+        title,
+        "",
+        empty_state(f"Choose a {noun}.", *links)
+        if links
+        else empty_state(f"There is no {noun} to show yet.", otherwise),
+    )
 
 
 def dataset_page(title: str, path: str) -> Callable[[Layout], Layout]:
@@ -66,21 +64,11 @@ def dataset_page(title: str, path: str) -> Callable[[Layout], Layout]:
     def decorate(body: Layout) -> Layout:
         def layout(dataset: str = "", **query: str) -> Any:
             if not (found := current().all(DatasetRecord, id=dataset)):
-                return page(
-                    title,
-                    "",
-                    _choose(
-                        path,
-                        "dataset",
-                        current().all(DatasetRecord),
-                        link_button("Upload a file or open the example", "/"),
-                    ),
-                )
-            lead = [
-                f"{found[0].name}: {found[0].summary}",
-                _simulated_badge(current().dataset(dataset).about.simulated),
-            ]
-            return page(title, lead, *body(found[0], query), dcc.Store(id="dataset-id", data=dataset))
+                upload = link_button("Upload a file or open an example", "/")
+                return _choose(title, path, "dataset", current().all(DatasetRecord), upload)
+            badge = _simulated_badge(current().dataset(dataset).about.simulated)
+            cards = [*body(found[0], query), dcc.Store(id="dataset-id", data=dataset)]
+            return page(title, [f"{found[0].name}: {found[0].summary}", badge], *cards)
 
         return layout
 
@@ -94,32 +82,23 @@ def fit_page(title: str, path: str) -> Callable[[Layout], Layout]:
         def layout(fit: str = "", dataset: str = "", **_: str) -> Any:
             workspace = current()
             if not workspace.all(FitRecord, id=fit):
-                fits = workspace.all(
-                    FitRecord, **({"dataset": dataset} if workspace.all(DatasetRecord, id=dataset) else {})
-                )
-                return page(
-                    title, "", _choose(path, "fit", fits, link_button("Fit a model", address("/fit", dataset=dataset)))
-                )
-            selected = Selected.of(fit)
+                within = {"dataset": dataset} if workspace.all(DatasetRecord, id=dataset) else {}
+                first = link_button("Fit a model", address("/fit", dataset=dataset))
+                return _choose(title, path, "fit", workspace.all(FitRecord, **within), first)
+            record, model = selected = Selected.of(fit)
             suited = next(own["models"] for own in dash.page_registry.values() if own["path"] == path)
-            if suited and selected.fit.spec.model not in suited:
+            if suited and model.spec.model not in suited:
                 onward = link_button("See its estimates", address("/estimates", dataset=dataset, fit=fit))
                 return page(title, "", empty_state("This view is for another kind of model.", onward))
             lead = [
-                f"{workspace.get(DatasetRecord, selected.record.dataset).name}: {selected.record.name}",
-                _simulated_badge(selected.fit.study.simulated),
+                f"{workspace.get(DatasetRecord, record.dataset).name}: {record.name}",
+                _simulated_badge(model.study.simulated),
             ]
             doubt = dmc.Alert(
-                "It has no intervals, and its results should not be relied on.",
-                title="This fit did not converge",
-                color="red",
+                "It has no intervals, and should not be relied on.", title="This fit did not converge", color="red"
             )
             return page(
-                title,
-                lead,
-                None if selected.fit.converged else doubt,
-                *body(selected),
-                dcc.Store(id="fit-id", data=fit),
+                title, lead, None if model.converged else doubt, *body(selected), dcc.Store(id="fit-id", data=fit)
             )
 
         return layout

@@ -13,8 +13,8 @@ from components.figures.style import FONT, TEMPLATES
 from components.parts import address, icon
 from components.view import TEMPLATE_STORE, THEME_TOGGLE
 from modelcore import InputError
-from modelcore.api import kernels_are_compiled
-from workspace.records import FitRecord, NotFoundError
+from modelcore.api import kernels_are_compiled, suited_model
+from workspace.records import DatasetRecord, FitRecord, NotFoundError
 from workspace.server import current
 
 LOCATION = "location"
@@ -115,7 +115,8 @@ def _navigation(path: str, search: str) -> tuple[Any, ...]:
     query = dict(parse_qsl(search.lstrip("?")))
     chosen = current().all(FitRecord, id=query.get("fit", ""))
     dataset, fit = (chosen[0].dataset, chosen[0].id) if chosen else (query.get("dataset"), None)
-    model = current().fit(fit).spec.model if fit else None
+    known = current().all(DatasetRecord, id=dataset or "")
+    model = current().fit(fit).spec.model if fit else suited_model(current().dataset(known[0].id)) if known else None
     pages = [
         page
         for page in dash.page_registry.values()

@@ -72,7 +72,7 @@ def blank_study(seed: int, subjects: int, days: int, run_in: int = 0) -> Dataset
     ids = np.array([f"SIM-{number:03}" for number in range(1, subjects + 1)], object)
     scores = np.zeros((len(subject), len(items)), np.float32)
     about = Description(mapping=mapping, items=items, simulated=True)
-    return Dataset(about, ids, subject, np.concatenate(schedules), scores, people.iloc[subject].reset_index(drop=True))
+    return Dataset(about, ids, people.iloc[subject].reset_index(drop=True), subject, np.concatenate(schedules), scores)
 
 
 def _answered_days(generator: np.random.Generator, first: int, last: int) -> Array:

@@ -19,7 +19,8 @@ from modelcore.irt.start import standardised
 
 def structure(data: Dataset, spec: DiarySpec) -> tuple[DiaryModel, Prepared]:
     """The model that a spec means for these data, before any estimation."""
-    prepared = prepare(data, spec, {item.name: "" for item in data.items}, published_exact())
+    published = {"EXACT": published_exact().item_bank("The published EXACT model")}
+    prepared = prepare(data, spec, {item.name: "" for item in data.items}, published)
     rows = prepared.rows
     if not (rows.previous_answers >= 0).any():
         raise refusal(

@@ -1,10 +1,21 @@
 """`longitudinal-irt`: questionnaires at clinic visits, in one or two domains."""
 
+from modelcore.data.dataset import Dataset
+from modelcore.diagnostics.vpc import PredictiveChecks
 from modelcore.families.family import Family
 from modelcore.families.longitudinal_irt.example import example_study, rehearse
 from modelcore.families.longitudinal_irt.fitting import fit_visits, ladder, preview
 from modelcore.families.longitudinal_irt.model import VisitFit, VisitSpec
 
 FAMILY = Family(
-    "Clinic visits (longitudinal IRT)", VisitSpec, VisitFit, fit_visits, preview, ladder, example_study, rehearse
+    "Clinic visits (longitudinal IRT)",
+    Dataset,
+    VisitSpec,
+    VisitFit,
+    fit_visits,
+    preview,
+    ladder,
+    PredictiveChecks,
+    example_study,
+    rehearse,
 )

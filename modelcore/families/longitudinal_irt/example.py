@@ -38,14 +38,8 @@ def blank_study(seed: int, subjects: int) -> Dataset:
     )
     ids = np.array([f"SIM-{number:04}" for number in range(1, subjects + 1)], object)
     about = Description(mapping=mapping, items=items, simulated=True)
-    return Dataset(
-        about,
-        ids,
-        subject,
-        days,
-        np.zeros((len(days), len(items)), np.float32),
-        people.iloc[subject].reset_index(drop=True),
-    )
+    scores = np.zeros((len(days), len(items)), np.float32)
+    return Dataset(about, ids, people.iloc[subject].reset_index(drop=True), subject, days, scores)
 
 
 def rehearse() -> None:

@@ -31,7 +31,8 @@ def structure(data: Dataset, spec: VisitSpec) -> tuple[VisitModel, Prepared]:
         raise refusal("An item is in two domains.", "Put each item in one.")
     if len(domains) > 2:
         raise refusal(f"There are {len(domains)} domains: {listing(domains)}.", "Fit one or two at a time.")
-    prepared = prepare(data, spec, domain_of, published_updrs())
+    published = {"MDS-UPDRS": published_updrs().item_bank("The illustrative MDS-UPDRS model")}
+    prepared = prepare(data, spec, domain_of, published)
     rows = prepared.rows
     shared = {"interaction": spec.interaction, "time_name": "time" if len(rows.days) > len(rows.subject_ids) else None}
     severities = {

@@ -59,10 +59,16 @@ class VisitConditional:
 
     def _distinct(self, effects: Array) -> list[Array]:
         """Each domain's [subject, effect, node]. The first of two sees few distinct nodes, each repeated in a run."""
-        parts = self._visits.split(effects)
-        if len(parts) == 2:
-            parts[0] = parts[0][:, :: round(effects.shape[1] ** 0.5)]
-        return [np.ascontiguousarray(part.transpose(0, 2, 1)) for part in parts]
+        each, along = self._visits.each, effects.transpose(0, 2, 1)
+        parts = (
+            [along[:, :each, :: round(effects.shape[1] ** 0.5)], along[:, each:]] if len(self._parts) == 2 else [along]
+        )
+        return [
+            np.concatenate(
+                [part, np.zeros_like(part[:, : 2 - each])], axis=1, out=np.empty((len(part), 2, part.shape[2]))
+            )
+            for part in parts
+        ]
 
     def log_density(self, subjects: Array, effects: Array) -> Array:
         *first, total = (
@@ -121,10 +127,16 @@ class VisitConditional:
         if not shares:
             return NodeTerms(scores[0].transpose(0, 2, 1), slope, bend, cross)
         expansion = _diagonal(scores).transpose(0, 2, 1)
-        return NodeTerms(np.concatenate(shares, axis=2), slope, bend, cross, expansion)
+        return NodeTerms(
+            np.concatenate([own.transpose(0, 2, 1) for own in shares], axis=1).transpose(0, 2, 1),
+            slope,
+            bend,
+            cross,
+            expansion,
+        )
 
     def hessian(self) -> Array:
-        blocks = [sum(own) for own in zip(*map(self._hessians.pop, sorted(self._hessians)), strict=True)]
+        blocks = [np.sum(own, axis=0) for own in zip(*map(self._hessians.pop, sorted(self._hessians)), strict=True)]
         for block, part in zip(blocks, self._parts, strict=True):
             first = part.domain.first_mean
             block[first:, first:] += part.domain.mean.curvature(part.mean_at, part.row_scores)

@@ -59,7 +59,7 @@ class VisitSpec(IrtSpec):
             f"{name} is not {listing(groups)}": _in_groups(data, name, groups) for name, groups in self.keep.items()
         }
         if self.complete_visits:
-            rules["an item is unanswered"] = np.isfinite(data.scores).all(axis=1)
+            rules["an item is unanswered"] = np.asarray(np.isfinite(data.scores).all(axis=1))
         if self.until:
             rules[f"they follow {self.until}"] = _before(data, self.until)
         for reason, kept in rules.items():

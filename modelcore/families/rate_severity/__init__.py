@@ -1,0 +1,21 @@
+"""`rate-severity`: recurrent exacerbations and how severe each is."""
+
+from modelcore.data.histories import Histories
+from modelcore.families.family import Family
+from modelcore.families.rate_severity.checks import EventChecks
+from modelcore.families.rate_severity.example import example_study, rehearse
+from modelcore.families.rate_severity.fitting import fit_events, ladder, preview
+from modelcore.families.rate_severity.model import EventFit, EventSpec
+
+FAMILY = Family(
+    "Exacerbations (rate and severity)",
+    Histories,
+    EventSpec,
+    EventFit,
+    fit_events,
+    preview,
+    ladder,
+    EventChecks,
+    example_study,
+    rehearse,
+)

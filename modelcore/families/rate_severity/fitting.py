@@ -1,0 +1,194 @@
+"""Fitting the rate-severity model."""
+
+import hashlib
+import re
+import time
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from modelcore.base import Array, Progress, Values, listing, refusal
+from modelcore.data.histories import Histories
+from modelcore.estimation.blocks import Coefficients, Scalars, check_names
+from modelcore.estimation.estimate import estimate
+from modelcore.estimation.problem import Block, Estimand
+from modelcore.families.rate_severity.hazards import BASELINES
+from modelcore.families.rate_severity.likelihood import EventLikelihood
+from modelcore.families.rate_severity.model import RANDOM_EFFECTS, EventFit, EventModel, EventSpec
+from modelcore.fits import Fit, Study
+from modelcore.variables import as_groups, code, complete_rows
+
+
+def default_severe(grades: tuple[str, ...]) -> tuple[str, ...]:
+    """By their words; of numbers, the higher of two, or 3 and up of a scale from 1. Nothing if they do not say."""
+    if all(grade.isdigit() for grade in grades):
+        if set(grades) in ({"0", "1"}, {"1", "2"}):
+            return grades[1:]
+        return tuple(grade for grade in grades if int(grade) >= 3 and "0" not in grades)
+    return tuple(
+        grade
+        for grade in grades
+        if re.fullmatch(r"(very.)?severe|serious|life.threatening|fatal|y|yes|true", grade.casefold())
+    )
+
+
+def _severe_grades(data: Histories, spec: EventSpec) -> tuple[str, ...]:
+    known = {grade.casefold(): grade for grade in data.about.grades}
+    if spec.death_is_severe and not data.died.any():
+        raise refusal("No subject is marked as having died.", "Choose the column of deaths at import.")
+    if unknown := [grade for grade in spec.severe or () if grade.casefold() not in known]:
+        raise refusal(f"There is no grade {listing(unknown)}.", f"The data have {listing(known.values()) or 'none'}.")
+    severe = (
+        default_severe(data.about.grades)
+        if spec.severe is None
+        else tuple(known[grade.casefold()] for grade in spec.severe)
+    )
+    if known and spec.severe is None and not severe:
+        cause = f"The grades {listing(known.values())} do not show which events are severe."
+        raise refusal(cause, "Name them, or name none to fit the rate alone.", setting="severe")
+    return severe
+
+
+def structure(data: Histories, spec: EventSpec) -> tuple[EventModel, Histories, list[str]]:
+    """The model that a spec means for these data, its subjects, and notes on the others."""
+    severe = _severe_grades(data, spec)
+    spelled = {
+        name: str(data.covariate(name).name)
+        for name in (*spec.columns, *spec.interactions, *spec.references, *spec.per)
+    }
+    columns = {
+        own: list(dict.fromkeys(map(spelled.__getitem__, spec.columns_of(own))))
+        for own in ("rate", "severity")[: 1 + bool(severe)]
+    }
+    used = list(dict.fromkeys(column for own in columns.values() for column in own))
+    complete, notes = complete_rows(data.covariates, used)
+    rows = data.select(complete)
+    if len(rows.subject_ids) < 2 or rows.events.empty:
+        raise refusal("Too few subjects or events are left to fit.", "Leave out a covariate with missing values.")
+    references, units = ({spelled[name]: value for name, value in own.items()} for own in (spec.references, spec.per))
+    arm, crossed = spelled.get(spec.treatment or ""), {spelled[name] for name in spec.interactions}
+    if crossed and (arm is None or not crossed <= set(used) - {arm}):
+        raise refusal("An interaction needs a treatment and a covariate of the model.", "Choose both.")
+
+    variables = [
+        variable.model_copy(update={"per": units.get(column, 1.0) if variable.level is None else 1.0})
+        for column in used
+        for variable in code(rows.covariates[column], "arm" if column == arm else "baseline", references.get(column))
+    ]
+    terms = {}
+    for component, own in columns.items():
+        members = [index for index, variable in enumerate(variables) if variable.column in own]
+        pairs = [
+            (a, b) for a in members for b in members if variables[a].column == arm and variables[b].column in crossed
+        ]
+        terms[component] = [(), *((index,) for index in members), *pairs]
+    typical = {
+        column: _typical(rows.covariates[column], any(own.level for own in variables if own.column == column))
+        for column in used
+    }
+    model = EventModel(
+        spec=spec, variables=variables, terms=terms, severe=severe, typical=typical, last_day=rows.spans["stop"].max()
+    )
+    notes.append(
+        f"The grades that count as severe: {listing(severe)}."
+        if severe
+        else "No event is graded as severe, so the rate is fitted alone."
+    )
+    return model, rows, notes
+
+
+def _typical(values: pd.Series, grouped: bool) -> float | str:
+    if grouped:
+        return str(as_groups(values).mode().iloc[0])
+    return float(np.median(values)) if ((values == 0) | (values == 1)).all() else float(f"{values.mean():.3g}")
+
+
+def pose(data: Histories, spec: EventSpec, earlier: Fit | None = None) -> tuple[EventModel, Study, Estimand]:
+    model, rows, notes = structure(data, spec)
+    likelihood, fixed = model.likelihood(rows), model.fixed
+    blocks: list[Block] = [
+        Coefficients(names, design, fixed, False, component)
+        for component, names, design in zip(model.terms, likelihood.names, likelihood.designs, strict=True)
+    ]
+    blocks += [Scalars(["shape"] * (spec.hazard != "exponential"), "log", fixed), model.random_effects]
+    check_names(
+        [name for names in likelihood.names for name in names]
+        + [name for block in blocks[-2:] for name in block.scales],
+        fixed,
+    )
+    start = _rough_values(model, likelihood, rows.years_at_risk)
+    if (
+        isinstance(earlier, EventFit)
+        and earlier.converged
+        and (earlier.variables, earlier.terms, earlier.spec.hazard) == (model.variables, model.terms, spec.hazard)
+    ):
+        start |= {name: own.estimate for name, own in earlier.parameters.items() if own.status == "estimated"}
+    outcomes = model.outcomes(rows)
+    arrays = (
+        rows.spans.to_numpy(float),
+        outcomes.subject,
+        outcomes.days,
+        np.nan_to_num(outcomes.severe, nan=-1) * bool(model.severe),
+    )
+    study = Study(
+        subjects=len(rows.subject_ids),
+        rows=len(rows.spans),
+        observations=len(outcomes.days),
+        observed="event",
+        notes=notes,
+        fingerprint=hashlib.sha256(b"".join(own.astype("<f8").tobytes() for own in arrays)).hexdigest()[:16],
+        simulated=rows.about.simulated,
+    )
+    return model, study, Estimand(likelihood, blocks, fixed, start)
+
+
+def _regression(design: Array, seen: Array, moments: Callable[[Array], tuple[Array, Array]], first: float) -> Array:
+    """A few damped Newton steps of a generalised linear model, whose `moments` are its means and variances."""
+    coefficients = np.r_[first, np.zeros(design.shape[1] - 1)]
+    for _ in range(4):
+        mean, variance = moments(design @ coefficients)
+        step = np.linalg.lstsq((design.T * (variance + 1e-3)) @ design, design.T @ (seen - mean))[0]
+        coefficients += step / max(1, np.abs(design @ step).max() / 3)
+    return coefficients
+
+
+def _rough_values(model: EventModel, events: EventLikelihood, years: Array) -> dict[str, float]:
+    """Poisson and logistic regressions, and the rate's variance from the counts' overdispersion."""
+    start = dict.fromkeys(model.random_effects.scales, 0.0) | {"shape": 1.0, "sd[severity]": 1.0}
+    rate = _regression(
+        events.designs[0], events.count, lambda x: (years * np.exp(x),) * 2, np.log(events.count.sum() / years.sum())
+    )
+    mean = years * np.exp(events.designs[0] @ rate)
+    start["sd[rate]"] = np.sqrt(np.log1p(np.clip(((events.count - mean) ** 2 - mean).sum() / (mean**2).sum(), 0.1, 5)))
+    rate[0] -= start["sd[rate]"] ** 2 / 2 * ("rate" in model.varying)
+    start.update(zip(events.names[0], rate, strict=True))
+    if len(events.designs) == 2:
+        odds = np.log((events.severe.sum() + 0.5) / ((events.graded - events.severe).sum() + 0.5))
+        severity = _regression(
+            events.designs[1],
+            events.severe,
+            lambda x: (events.graded * expit(x), events.graded * expit(x) * expit(-x)),
+            odds,
+        )
+        start.update(zip(events.names[1], severity * (1.2 if "severity" in model.varying else 1), strict=True))
+    return start
+
+
+def fit_events(data: Histories, spec: EventSpec, earlier: Fit | None, progress: Progress) -> EventFit:
+    began = time.perf_counter()
+    model, study, problem = pose(data, spec, earlier)
+    return EventFit(**dict(model), **estimate(problem, progress), study=study, seconds=time.perf_counter() - began)
+
+
+def ladder(spec: EventSpec, data: Histories) -> list[Values]:
+    """Every baseline hazard with every choice of random effects."""
+    choices = list(RANDOM_EFFECTS) if _severe_grades(data, spec) else ["joint", "none"]
+    return [{"hazard": hazard, "random": random} for hazard in BASELINES for random in choices]
+
+
+def preview(data: Histories, spec: EventSpec) -> tuple[Study, list[str]]:
+    model, study, problem = pose(data, spec)
+    left_out = {f"sd[{component}]" for component in model.terms if component not in model.varying}
+    return study, [name.replace("sd[", "var[") for name in problem.scales if name not in left_out]

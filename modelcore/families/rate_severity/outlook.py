@@ -1,0 +1,123 @@
+"""One patient's outlook, over the joint posterior of both random effects."""
+
+from collections.abc import Mapping
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, ValidationError, model_validator
+from scipy.special import expit, gammaln, log_expit, softmax, xlogy
+
+from modelcore.base import Array, Frozen, listing, refusal, settings_error
+from modelcore.families.rate_severity.model import EventFit
+from modelcore.variables import as_groups
+
+MOST = 5  # counts from here on share a row
+_AXIS = np.linspace(-8, 8, 161)
+
+
+class History(Frozen):
+    """The events of a past period that began at entry, and the period to come."""
+
+    past_years: float = Field(0, ge=0, le=50)
+    events: int = Field(0, ge=0, le=200)  # of any severity
+    severe: int = Field(0, ge=0)
+    ungraded: int = Field(0, ge=0)  # events of unknown severity
+    horizon_years: float = Field(1, gt=0, le=50)
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        if self.severe + self.ungraded > self.events:
+            raise ValueError("there are more severe and ungraded events than events in all")
+        if self.events and not self.past_years:
+            raise ValueError("events need a past period that is longer than zero")
+        return self
+
+
+def levels_of(fit: EventFit, column: str) -> list[str]:
+    """A covariate's groups, the reference first; none if it is a number."""
+    own = [variable for variable in fit.variables if variable.column == column and variable.level is not None]
+    return [str(own[0].reference), *(str(variable.level) for variable in own)] if own else []
+
+
+def _predictors(fit: EventFit, covariates: Mapping[str, float | str]) -> Array:
+    if unknown := covariates.keys() - fit.typical.keys():
+        raise refusal(
+            f"The fit has no covariate {listing(sorted(unknown))}.", f"It has {listing(fit.typical, 30) or 'none'}."
+        )
+    patient = pd.DataFrame([fit.typical | dict(covariates)])
+    for column in patient:
+        levels, value = levels_of(fit, column), patient[column].iloc[0]
+        if (
+            as_groups(patient[column]).iloc[0] not in levels
+            if levels
+            else isinstance(value, str) or not np.isfinite(value)
+        ):
+            raise refusal(
+                f"“{value}” is not one of its values.", f"Give {listing(levels) or 'a number'}.", column=column
+            )
+    return fit.predictors(fit.values, patient)[0]
+
+
+def _poisson(counts: Array, mean: Array) -> Array:
+    return np.exp(xlogy(counts[:, None], mean) - mean - gammaln(counts[:, None] + 1))
+
+
+def outlook(
+    fit: EventFit, covariates: Mapping[str, float | str] | None = None, **history: float
+) -> dict[str, pd.DataFrame]:
+    """Expected events and their chances over the horizon, under each treatment from now on.
+
+    Covariates that are left out are typical ones; the treatment among them is the one of the past period.
+    Keywords are the fields of `History`. Gives a `summary`, and `counts` by events and severe events.
+    """
+    try:
+        known = History(**history)
+    except ValidationError as error:
+        raise settings_error(error) from error
+    covariates, values, size = dict(covariates or {}), fit.values, len(fit.terms)
+    standard = np.stack(np.meshgrid(*[_AXIS] * size), axis=-1).reshape(-1, size)
+    effects = standard @ fit.random_effects.loadings(values).T
+    past = _predictors(fit, covariates) + effects
+    so_far = fit.expected(values, past[:, 0], known.past_years)
+    log_posterior = xlogy(known.events, so_far) - so_far - (standard**2).sum(axis=1) / 2
+    if size == 2:
+        log_posterior += known.severe * log_expit(past[:, 1]) + (
+            known.events - known.ungraded - known.severe
+        ) * log_expit(-past[:, 1])
+    weights, counts = softmax(log_posterior), np.arange(MOST)
+
+    arm = fit.treatment
+    choices: dict[str, float | str] = (
+        {level: level for level in levels_of(fit, arm)} or {"0": 0.0, "1": 1.0} if arm else {}
+    )
+    summaries, tables = [], []
+    for label, change in {f"{arm}: {name}": {str(arm): value} for name, value in choices.items()}.items() or [
+        ("As now", {})
+    ]:
+        ahead = _predictors(fit, covariates | change) + effects
+        coming = np.diff(
+            [
+                fit.expected(values, ahead[:, 0], years)
+                for years in (known.past_years, known.past_years + known.horizon_years)
+            ],
+            axis=0,
+        )[0]
+        severe = coming * expit(ahead[:, 1]) if size == 2 else 0 * coming
+        for kind, mean in list({"All": coming, "Severe": severe}.items())[:size]:
+            none, one = _poisson(counts[:2], mean) @ weights
+            summaries.append((label, kind, mean @ weights, 1 - none, 1 - none - one))
+        # Given the effects, the severe and the other events are independent Poisson counts.
+        of_severe = _poisson(counts, severe) * weights
+        apart = _poisson(counts, coming - severe) @ of_severe.T
+        joint = np.zeros((MOST + 1, MOST + 1))
+        for count in counts:
+            joint[count:MOST, count] = apart[: MOST - count, count]
+        joint[MOST] = np.maximum(np.r_[of_severe.sum(axis=1), 1 - of_severe.sum()] - joint.sum(axis=0), 0)
+        names, (events, severes) = np.array([*map(str, counts), f"{MOST} or more"]), np.tril_indices(MOST + 1)
+        table = pd.DataFrame(
+            {"treatment": label, "events": names[events], "severe": names[severes], "chance": joint[events, severes]}
+        )
+        tables.append(table if size == 2 else table[severes == 0])
+    columns = ["treatment", "events", "expected", "at_least_one", "at_least_two"]
+    return {"summary": pd.DataFrame(summaries, columns=columns), "counts": pd.concat(tables, ignore_index=True)}

@@ -1,0 +1,64 @@
+"""What covariates and treatment do to the rate and the severity of events."""
+
+from typing import Any
+
+from dash import callback, no_update
+
+import modelcore
+from components import view
+from components.figures.events import forest_figure
+from components.parts import EVENT_MODELS, address, empty_state, link_button, register_page
+from modelcore.families.rate_severity.results import ACCELERATION, HAZARD_RATIO
+from pages.common.selection import Selected, fit_page
+from pages.common.watch import Watch, finished
+from workspace.server import current
+
+register_page(__name__, "/ratios", "Rate and severity", "Results", 24, EVENT_MODELS)
+watch = Watch("analyses")
+
+
+@fit_page("Rate and severity", "/ratios")
+def layout(selected: Selected) -> list[Any]:
+    record, fit = selected
+    table, job = modelcore.ratios(fit), current().request("analyses", f"Other analyses of {record.name}", record)
+    reading = (
+        "The same fit with death counted the other way, and with rate and severity fitted separately. CVs are of the "
+        "subjects' estimates."
+    )
+    last = [view.view("sensitivity", "Sensitivity analyses", reading, watch.layout([job]))]
+    if table.empty:
+        extend = link_button(
+            "Add some", address("/fit", dataset=record.dataset, fit=record.id, start=record.id), variant="light"
+        )
+        return [empty_state("This fit has no covariates and no treatment.", extend), *last]
+    drawn = table[table["measure"] != ACCELERATION] if HAZARD_RATIO in set(table["measure"]) else table
+    readings = {
+        "ratios": "A hazard ratio below 1 means fewer events, and an odds ratio below 1 that fewer of them are severe.",
+        "ratio-table": "An acceleration factor of 2 means that the same events take twice as long.",
+        "conventional": ("The same terms, by negative-binomial regression of the counts and Cox of the first event."),
+    }
+    return [
+        view.view("ratios", "Effects at a glance", readings["ratios"], first=view.content(drawn, forest_figure(drawn))),
+        view.view(
+            "ratio-table",
+            "Hazard ratios, acceleration factors and odds ratios",
+            readings["ratio-table"],
+            first=view.content(table),
+        ),
+        view.view("conventional", "Conventional analyses", readings["conventional"]),
+        *last,
+    ]
+
+
+def _result(news: list[Any], name: str) -> Any:
+    return view.content(current().result(jobs[0].id)[name]) if (jobs := finished(news)) else no_update
+
+
+@callback(view.output("conventional"), watch.news, prevent_initial_call=True)
+def _conventional(news: list[Any]) -> Any:
+    return _result(news, "conventional")
+
+
+@callback(view.output("sensitivity"), watch.news, prevent_initial_call=True)
+def _sensitivity(news: list[Any]) -> Any:
+    return _result(news, "sensitivity")
