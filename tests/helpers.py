@@ -31,7 +31,7 @@ def loglik_function(fit, data, order):
 
     def loglik(values):
         posterior = posterior_at(likelihood, values, fit.random_effects.loadings(values))
-        return posterior.integrate(np.arange(len(likelihood.sizes)), order)[0].sum()
+        return posterior.integrate(np.arange(len(likelihood.work)), order)[0].sum()
 
     return loglik
 

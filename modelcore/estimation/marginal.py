@@ -23,9 +23,9 @@ def stack_columns(columns: list[Array | float], count: int) -> Array:
 
 def posterior_at(likelihood: Likelihood, values: Values, loadings: Array) -> Posterior:
     """Every subject's posterior under given parameters."""
-    guess = np.zeros((len(likelihood.sizes), len(loadings)))
+    guess = np.zeros((len(likelihood.work), len(loadings)))
     conditional = likelihood.at(np.array(likelihood.pack(values), float), guess)
-    return find_posterior(conditional, loadings, likelihood.sizes, guess)
+    return find_posterior(conditional, loadings, likelihood.work, guess)
 
 
 class Marginal:
@@ -64,11 +64,11 @@ class Marginal:
         loadings = np.zeros((self.dimension, self.dimension))
         loadings[np.tril_indices(self.dimension)] = triangle
         if near is None:
-            guess, levels = np.zeros((len(likelihood.sizes), self.dimension)), np.zeros(len(likelihood.sizes), int)
+            guess, levels = np.zeros((len(likelihood.work), self.dimension)), np.zeros(len(likelihood.work), int)
         else:
             moved = near.derivatives.drift @ (near.jacobian @ (coordinates - near.coordinates))
             guess, levels = near.posterior.mode + np.clip(moved, -2, 2), near.levels
-        posterior = find_posterior(likelihood.at(own, guess @ loadings.T), loadings, likelihood.sizes, guess)
+        posterior = find_posterior(likelihood.at(own, guess @ loadings.T), loadings, likelihood.work, guess)
         return Point(self, coordinates, posterior, levels)
 
 

@@ -47,7 +47,7 @@ class Conditional(Protocol):
 
 
 class Likelihood(Protocol):
-    sizes: Array  # each subject's rows, to share out the work
+    work: Array  # each subject's cost at one node, where 1 is a few array operations
     tolerances: Array  # the quadrature error allowed in each subject's log-likelihood
 
     def pack(self, values: Values) -> list[Array | float]:

@@ -12,7 +12,7 @@ from modelcore.estimation.problem import Conditional, OutOfRangeError
 
 _ORDERS = (3, 4, 6, 9, 13, 19, 27, 39)
 _MOST_NODES = 10_000
-_BATCH = 100_000  # rows × nodes, so that a batch's arrays stay in the processor's cache
+_BATCH = 400_000  # work × nodes, which bounds the memory; under a quarter of it, threads cost more than they save
 
 
 def orders(dimension: int) -> list[int]:
@@ -42,7 +42,7 @@ class Posterior:
 
     conditional: Conditional
     loadings: Array
-    sizes: Array
+    work: Array
     mode: Array
     spread: Array  # lower Cholesky factor of the covariance
 
@@ -51,7 +51,7 @@ class Posterior:
         dimension = len(self.loadings)
         for level in np.unique(levels[subjects])[::-1]:
             members, order = subjects[levels[subjects] == level], orders(dimension)[level]
-            for batch in batches(members, (self.sizes[members] + 1) * order**dimension):
+            for batch in batches(members, self.work[members] * order**dimension):
                 yield order, batch
 
     def nodes(self, subjects: Array, order: int) -> Array:
@@ -92,13 +92,13 @@ class Posterior:
         return levels, logliks, gaps
 
 
-def find_posterior(conditional: Conditional, loadings: Array, sizes: Array, guess: Array) -> Posterior:
+def find_posterior(conditional: Conditional, loadings: Array, work: Array, guess: Array) -> Posterior:
     parts = in_threads(
         lambda subjects: _climb(conditional, loadings, subjects, guess[subjects]),
-        batches(np.arange(len(sizes)), 4 * (sizes + 1)),
+        batches(np.arange(len(work)), 4 * work),
     )
     mode, covariance = map(np.concatenate, zip(*parts, strict=True))
-    return Posterior(conditional, loadings, sizes, mode, np.linalg.cholesky(covariance))
+    return Posterior(conditional, loadings, work, mode, np.linalg.cholesky(covariance))
 
 
 def _climb(conditional: Conditional, loadings: Array, subjects: Array, mode: Array) -> tuple[Array, Array]:

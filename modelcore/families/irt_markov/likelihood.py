@@ -33,6 +33,7 @@ class DiaryLikelihood:
         self.items, self.severity, self.met, self.skewed, self.frozen_items = items, severity, met, skewed, frozen_items
         self.markov = met.form != "none"
         self.starts, self.sizes = rows.starts, np.diff(rows.starts)
+        self.work = 4 * (self.sizes + 1 + len(items) // 4)
         # With many answers, rules differ by the spline's ripple and no longer by their own error.
         self.tolerances = 1.5e-4 + 2e-7 * self.sizes * len(items)
         self.schedule = Schedule(rows, self.markov)

@@ -19,6 +19,7 @@ class VisitLikelihood:
         """`positions` says where each domain's items are among all."""
         self.domains, self.positions, self.each = domains, positions, 1 + random_slope
         self.sizes = np.diff(domains[0].starts)
+        self.work = self.sizes + 1 + (domains[0].size // 10 if len(domains) == 1 else 0)  # its scores are not factored
         self.tolerances = np.full(len(self.sizes), 2e-4 if len(domains) * self.each > 2 else 2e-5)
         self._ends = np.cumsum([domain.size for domain in domains])[:-1]
 

@@ -77,5 +77,4 @@ def published_macro() -> EventFit:
 
 def rehearse() -> None:
     """This family has no compiled kernels; a small fit loads what it uses."""
-    blank = blank_study(0, 4)
-    fit_events(blank, EventSpec(severe=(), random="none", hazard="exponential"), None, silent)
+    fit_events(blank_study(0, 6), EventSpec(covariates=["age"], severe=(), random="none"), None, silent)

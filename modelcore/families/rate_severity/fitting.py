@@ -67,7 +67,8 @@ def structure(data: Histories, spec: EventSpec) -> tuple[EventModel, Histories, 
     rows = data.select(complete)
     if len(rows.subject_ids) < 2 or rows.events.empty:
         raise refusal("Too few subjects or events are left to fit.", "Leave out a covariate with missing values.")
-    references, units = ({spelled[name]: value for name, value in own.items()} for own in (spec.references, spec.per))
+    references = {spelled[name]: level for name, level in spec.references.items()}
+    units = {spelled[name]: unit for name, unit in spec.per.items()}
     arm, crossed = spelled.get(spec.treatment or ""), {spelled[name] for name in spec.interactions}
     if crossed and (arm is None or not crossed <= set(used) - {arm}):
         raise refusal("An interaction needs a treatment and a covariate of the model.", "Choose both.")

@@ -61,7 +61,7 @@ class EventLikelihood:
         self.events = _Points.of(outcomes.subject, outcomes.days, np.ones(len(outcomes.days)), count)
         self.count, self.graded, self.severe = outcomes.counts(count)
         self.log_times = np.bincount(outcomes.subject, np.log(outcomes.days / DAYS_A_YEAR), count)
-        self.sizes, self.tolerances = np.zeros(count, int), np.full(count, 2e-5)
+        self.work, self.tolerances = np.ones(count, int), np.full(count, 2e-5)
 
     def pack(self, values: Values) -> list[Array | float]:
         rate, *severity = ([values[name] for name in names] for names in self.names)
