@@ -79,9 +79,11 @@ def complete_rows(
     covariates: pd.DataFrame, columns: Sequence[str], subject: Array | None = None
 ) -> tuple[Array, list[str]]:
     """The rows that have all these covariates, and a note on each that is missing. Without `subject`, a row is one."""
-    missing, notes = covariates[list(columns)].isna(), []
-    for column, lacks in missing.items():
-        where = counted(lacks.sum(), "subject" if subject is None else "row")
-        where += "" if subject is None else f" of {counted(np.unique(subject[lacks]).size, 'subject')}"
-        notes += [f"Left out, because {column} is missing: {where}."] * bool(lacks.any())
-    return ~missing.any(axis=1).to_numpy(), notes
+    complete, notes = np.ones(len(covariates), bool), []
+    for column in columns:
+        if (lacks := pd.isna(covariates[column].array)).any():
+            where = counted(lacks.sum(), "subject" if subject is None else "row")
+            where += "" if subject is None else f" of {counted(np.unique(subject[lacks]).size, 'subject')}"
+            notes.append(f"Left out, because {column} is missing: {where}.")
+            complete &= ~lacks
+    return complete, notes

@@ -48,6 +48,7 @@ class Conditional(Protocol):
 
 class Likelihood(Protocol):
     work: Array  # each subject's cost at one node, where 1 is a few array operations
+    first_level: int  # the quadrature rule to start from, 0 being 3 points an effect
     tolerances: Array  # the quadrature error allowed in each subject's log-likelihood
 
     def pack(self, values: Values) -> list[Array | float]:

@@ -70,12 +70,13 @@ class Posterior:
         points, weights = rule(order, len(self.loadings))
         nodes = self.nodes(subjects, order)
         terms = self.conditional.log_density(subjects, self.effects(nodes))
-        terms += np.log(weights) + 0.5 * (points**2).sum(axis=1) - 0.5 * np.einsum("sqd,sqd->sq", nodes, nodes)
+        terms += np.log(weights) + 0.5 * (points**2).sum(axis=1)
+        terms -= 0.5 * np.square(nodes.transpose(0, 2, 1)).sum(axis=1)
         peak = terms.max(axis=1)
-        mass = np.exp(terms - peak[:, None])
+        mass = np.exp(np.subtract(terms, peak[:, None], out=terms), out=terms)
         total = mass.sum(axis=1)
         volume = np.log(np.diagonal(self.spread[subjects], axis1=1, axis2=2)).sum(axis=1)
-        return peak + np.log(total) + volume, mass / total[:, None]
+        return peak + np.log(total) + volume, np.divide(mass, total[:, None], out=mass)
 
     def refine(self, levels: Array, logliks: Array, tolerances: Array) -> tuple[Array, Array, Array]:
         """For each subject: the first rule that the next confirms, the finer value, and the gap between the two."""

@@ -26,6 +26,8 @@ _MARGIN = 0.4  # in θ and in s, so that a spline is seldom built twice
 
 
 class DiaryLikelihood:
+    first_level = 0
+
     def __init__(
         self, rows: Dataset, codes: Array, items: Sequence[FittedItem], severity: Severity, met: Met,
         skewed: bool, frozen_items: bool,

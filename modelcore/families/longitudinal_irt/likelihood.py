@@ -15,6 +15,8 @@ _MOST_POINTS = 6
 
 
 class VisitLikelihood:
+    first_level = 0
+
     def __init__(self, domains: Sequence[Domain], positions: Sequence[Array], random_slope: bool) -> None:
         """`positions` says where each domain's items are among all."""
         self.domains, self.positions, self.each = domains, positions, 1 + random_slope

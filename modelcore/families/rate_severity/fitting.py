@@ -103,7 +103,8 @@ def structure(data: Histories, spec: EventSpec) -> tuple[EventModel, Histories, 
 def _typical(values: pd.Series, grouped: bool) -> float | str:
     if grouped:
         return str(as_groups(values).mode().iloc[0])
-    return float(np.median(values)) if ((values == 0) | (values == 1)).all() else float(f"{values.mean():.3g}")
+    numbers = values.to_numpy()
+    return float(numbers.mean() >= 0.5) if ((numbers == 0) | (numbers == 1)).all() else float(f"{numbers.mean():.3g}")
 
 
 def pose(data: Histories, spec: EventSpec, earlier: Fit | None = None) -> tuple[EventModel, Study, Estimand]:

@@ -44,6 +44,8 @@ class _Points(NamedTuple):
 
 
 class EventLikelihood:
+    first_level = 2  # a few events leave a posterior far from normal
+
     def __init__(
         self,
         data: Histories,
@@ -114,15 +116,15 @@ class EventConditional:
         terms = [severe * odds - graded * np.log(grown)]
         return [*terms, severe - graded + graded / grown, graded * (1 / grown - 1) / grown] if derivatives else terms
 
+    def log_density(self, subjects: Array, effects: Array) -> Array:
+        rate, severity = self._parts(subjects, effects, False)
+        return rate[0] + severity[0] if severity else rate[0]
+
     def _parts(self, subjects: Array, effects: Array, derivatives: bool) -> tuple[Array, list[Array]]:
         """The rate's terms are worked out once for each run of nodes that share its effect."""
         run = round(effects.shape[1] ** 0.5) if effects.shape[2] == 2 else 1
         rate = np.repeat(self._rate(subjects, effects[:, ::run, 0], derivatives), run, axis=2)
         return rate, self._severity(subjects, effects[:, :, 1], derivatives) if effects.shape[2] == 2 else []
-
-    def log_density(self, subjects: Array, effects: Array) -> Array:
-        rate, severity = self._parts(subjects, effects, False)
-        return rate[0] + severity[0] if severity else rate[0]
 
     def effect_terms(self, subjects: Array, effects: Array) -> tuple[Array, Array, Array]:
         rate, severity = self._parts(subjects, effects[:, None], True)
