@@ -40,9 +40,10 @@ def assert_covariance_matches_the_likelihood(fit, data, order, tolerance=0.02, l
     """Along random directions a tenth of an SE long, the likelihood is level and falls as the covariance says."""
     loglik, values = loglik_function(fit, data, order), fit.values
     variances, axes = np.linalg.eigh(fit.covariance)
-    root = (axes * np.sqrt(np.abs(variances)))[:, -fit.free :]
+    inside = min(fit.free, fit.table(derived=False)["se"].count())  # a parameter on its boundary has no SE
+    root = (axes * np.sqrt(np.abs(variances)))[:, -inside:]
     peak = loglik(values)
-    for direction in np.random.default_rng(0).normal(size=(6, fit.free)):
+    for direction in np.random.default_rng(0).normal(size=(6, inside)):
         step = 0.1 * root @ direction / np.linalg.norm(direction)
         above, below = (loglik(dict(zip(values, [*values.values()] + sign * step, strict=True))) for sign in (1, -1))
         assert abs(above - below) / 0.2 < level, (above - below) / 0.2

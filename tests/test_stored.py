@@ -23,6 +23,6 @@ def test_a_data_folder_of_format_1_opens_whole(tmp_path):
         fit, data = workspace.fit(record.id), workspace.dataset(record.dataset)
         assert workspace.get(DatasetRecord, record.dataset).summary == data.summary
         assert workspace.upload_files(workspace.get(DatasetRecord, record.dataset).upload)
-        assert len(workspace.subject_estimates(record.id)) == fit.study.subjects and len(fit.table()) > 2
+        assert len(workspace.subject_estimates(record.id)) == fit.study.subjects and fit.table()["se"].notna().any()
         again = modelcore.fit(data, fit.spec)
         assert (again.loglik, again.study.fingerprint) == (pytest.approx(fit.loglik, abs=0.05), fit.study.fingerprint)

@@ -154,7 +154,7 @@ def sensitivity(fit: EventFit, data: Histories) -> pd.DataFrame:
 
 
 def baseline_table(fit: EventFit, data: Histories, by: str | None = None) -> pd.DataFrame:
-    """Covariates and follow-up, then the numbers of events with their rates a year."""
+    """The numbers of subjects and of events, with their rates a year, then covariates and follow-up."""
     rows = fit.rows(data)
     counts, years = fit.outcomes(rows).counts(len(rows.subject_ids)), rows.years_at_risk
     frequency = pd.Categorical.from_codes(np.minimum(counts[0], 6).astype(int), [*"012345", "6 or more"])
@@ -174,4 +174,4 @@ def baseline_table(fit: EventFit, data: Histories, by: str | None = None) -> pd.
         }
         for kind, own in kinds.items()
     ]
-    return pd.concat([table, pd.DataFrame(totals)], ignore_index=True)
+    return pd.concat([table[:1], pd.DataFrame(totals), table[1:]], ignore_index=True)
