@@ -159,7 +159,7 @@ def test_a_trial_from_the_form_to_its_effect(user):
     user.press("Open the example trial")
     user.choose("Day-to-day memory", "Constant MET")
     user.choose("Randomised arm", "arm")
-    user.page.get_by_text("Gradual onset", exact=True).click()
+    user.page.get_by_label("Gradual onset").check()
     user.page.get_by_text("Expert settings").click()
     user.press("Chest symptoms")
     user.choose("Take item parameters from", "The published EXACT model")
