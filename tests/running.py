@@ -117,6 +117,3 @@ class Visitor:
         """Waits until that view's figure carries a label, and gives its traces."""
         expect(self.view(name).locator(".js-plotly-plot")).to_contain_text(label)
         return self.view(name).locator(".js-plotly-plot").evaluate("plot => plot.data")
-
-    def waits_for_jobs(self):
-        expect(self.page.locator(".job")).to_have_count(0)
