@@ -7,7 +7,7 @@ from pathlib import Path
 from dash import Dash
 
 from modelcore.base import refusal
-from modelcore.data.table import MAX_BYTES
+from modelcore.data.limits import MAX_BYTES
 from pages.common.shell import report_error, shell
 from workspace import access
 from workspace.server import attach

@@ -13,11 +13,14 @@ import modelcore
 from modelcore.api import kernels_are_compiled, make_spec, suited_model
 from modelcore.base import Problem, refusal
 from modelcore.data.event_columns import ROLES
-from modelcore.data.mapping import TIME_UNITS, Mapping
+from modelcore.data.mapping import BASELINES as BASELINE_CHOICES
+from modelcore.data.mapping import MEDICATION, TIME_UNITS, Mapping
+from modelcore.data.reading import read_paths
 from modelcore.families import FAMILIES
 from modelcore.families.irt_markov.met import MET_FORMS
 from modelcore.families.rate_severity.hazards import BASELINES
 from modelcore.families.rate_severity.model import RANDOM_EFFECTS
+from modelcore.spreadsheets import to_csv
 
 
 def _names(text: str) -> list[str]:
@@ -34,9 +37,6 @@ def _parser() -> argparse.ArgumentParser:
     serve.add_argument("--port", type=int, default=8050)
 
     fit = commands.add_parser("fit", help="fit a model and print its estimates")
-    fit.add_argument(
-        "files", nargs="+", metavar="FILE", help="CSV; several with the same columns, or events and subjects"
-    )
     fit.add_argument("--model", choices=FAMILIES, help="default: the one that suits the data")
     fit.add_argument("--covariates", type=_names, metavar="A,B", help="used only when named")
     fit.add_argument("--spec", type=Path, metavar="SPEC.json", help="any model setting; flags take precedence")
@@ -55,23 +55,54 @@ def _parser() -> argparse.ArgumentParser:
     events.add_argument("--random", choices=RANDOM_EFFECTS, help="the random effects (default: joint)")
     events.add_argument("--severe", type=_names, metavar="A,B", help="the grades that count as severe")
     events.add_argument("--death-is-severe", action="store_true", default=None)
-    for role in ROLES[1:]:
-        events.add_argument(f"--{role.replace('_', '-')}", metavar="COL", help="recognised if absent; '' for none")
-    events.add_argument("--exclude-invalid", action="store_true", default=None, help="leave out unusable rows")
-    reading = fit.add_argument_group("reading the file", "What is not given is recognised from the file.")
-    reading.add_argument("--subject", metavar="COL")
-    reading.add_argument("--time", metavar="COL")
-    reading.add_argument("--time-unit", choices=TIME_UNITS)
-    reading.add_argument("--baseline", choices=("zero", "day_one", "first_answer"), help="what counts as time 0")
-    reading.add_argument("--items", type=_names, metavar="A,B")
+    inspect = commands.add_parser("inspect", help="show how files are read, and the data report")
+    inspect.add_argument("--by", metavar="COL", help="a covariate that makes groups")
+    inspect.add_argument("--save-mapping", type=Path, metavar="MAPPING.json", help="for --mapping")
+    inspect.add_argument("--changes", type=Path, metavar="ROWS.csv", help="save the rows left out, merged or recoded")
+    for command in (fit, inspect):
+        _add_reading_flags(command)
+    return parser
+
+
+def _pair(text: str) -> tuple[str, str]:
+    name, sign, value = text.partition("=")
+    if not sign:
+        raise argparse.ArgumentTypeError(f"“{text}” has no equals sign")
+    return name.strip(), value.strip()
+
+
+def _add_reading_flags(command: argparse.ArgumentParser) -> None:
+    command.add_argument("files", nargs="+", metavar="FILE", help="text, Excel, SAS, SPSS, Stata or Parquet")
+    reading = command.add_argument_group("reading the files", "What is not given is recognised; '' is no such column.")
+    reading.add_argument("--mapping", type=Path, metavar="MAPPING.json", help="saved settings; flags take precedence")
+    for role in ("subject", "item_column", "score_column", "visit", "state", *ROLES):
+        reading.add_argument(f"--{role.replace('_', '-')}", metavar="COL")
+    for name, choices, words in (
+        ("kind", ("questionnaire", "events"), None),
+        ("layout", ("wide", "long"), None),
+        ("time-unit", TIME_UNITS, None),
+        ("baseline", BASELINE_CHOICES, "what counts as time 0"),
+        ("medication", MEDICATION, "the examination to keep where there are ON and OFF rows"),
+        ("repeats", ("first", "last", "drop"), "the row to keep at a repeated time"),
+    ):
+        reading.add_argument(f"--{name}", choices=choices, help=words)
+    for name, words in (
+        ("sheets", "of an Excel workbook"),
+        ("items", None),
+        ("reverse", "reverse-keyed items"),
+        ("missing", "codes for no answer, as in --missing=-99,UR"),
+    ):
+        reading.add_argument(f"--{name}", type=_names, metavar="A,B", help=words)
     reading.add_argument("--instrument", metavar="NAME", help="EXACT, MDS-UPDRS or other")
-    reading.add_argument("--missing", type=_names, metavar="A,B", help="codes for no answer, as in --missing=-99,UR")
     reading.add_argument("--score-range", type=int, nargs=2, metavar=("LOWEST", "HIGHEST"))
     reading.add_argument("--score-shift", type=int, metavar="N", help="added to every score")
-    reading.add_argument("--repeats", choices=("first", "last", "drop"), help="the row to keep at a repeated time")
+    reading.add_argument("--recode", type=_pair, action="append", metavar="TEXT=SCORE")
+    reading.add_argument("--where", type=_pair, action="append", metavar="COL=A,B", help="keep only these rows")
+    reading.add_argument("--first-day", type=float, metavar="DAY")
+    reading.add_argument("--last-day", type=float, metavar="DAY")
     reading.add_argument("--day-first", action=argparse.BooleanOptionalAction, help="the order in 01/02/2024")
     reading.add_argument("--decimal", choices=(".", ","), metavar="MARK")
-    return parser
+    reading.add_argument("--exclude-invalid", action="store_true", default=None, help="leave out unusable events")
 
 
 def _settings(path: Path | None) -> dict[str, Any]:
@@ -84,10 +115,53 @@ def _settings(path: Path | None) -> dict[str, Any]:
     return settings
 
 
+def _mapping(arguments: argparse.Namespace) -> dict[str, Any]:
+    flags = {
+        name: value for name, value in vars(arguments).items() if value is not None and name in Mapping.model_fields
+    }
+    where: dict[str, list[str]] = {}
+    for name, values in flags.pop("where", ()):
+        where.setdefault(name, []).extend(_names(values))
+    flags |= ({"where": where} if where else {}) | ({"recode": dict(flags["recode"])} if "recode" in flags else {})
+    return _settings(arguments.mapping) | flags
+
+
+def _print_reading(data: Any) -> None:
+    read_as = {name: value for name, value in data.about.mapping if value and isinstance(value, str) and name != "kind"}
+    print("Read as", "; ".join(f"{name.replace('_', ' ')}: {value}" for name, value in read_as.items()))
+    print(*data.about.notes, sep="\n")
+
+
+def _save(path: Path, text: str) -> None:
+    try:
+        path.write_text(text, "utf-8", newline="")
+    except OSError as error:
+        raise refusal(f"{path} cannot be written: {error.strerror}.", "Check the path.") from error
+
+
+def _inspect(arguments: argparse.Namespace) -> int:
+    reading = read_paths(arguments.files, _mapping(arguments))
+    data = reading.checked()
+    tables = modelcore.data_report(data, arguments.by)
+    print(data.summary)
+    _print_reading(data)
+    for name in ("summary", "items", "rates", "baseline"):
+        if name in tables:
+            print(
+                "\n"
+                + tables[name].to_string(index=False, header=name != "summary", float_format="{:.3g}".format, na_rep="")
+            )
+    if arguments.save_mapping:
+        _save(arguments.save_mapping, data.about.mapping.model_dump_json(indent=2, exclude_defaults=True))
+    if arguments.changes:
+        _save(arguments.changes, to_csv(reading.changed_rows()))
+    return 0
+
+
 def _fit(arguments: argparse.Namespace) -> int:
     given = {name: value for name, value in vars(arguments).items() if value is not None}
     settings = _settings(arguments.spec)
-    mapping = settings.pop("data", {}) | {name: given[name] for name in Mapping.model_fields if name in given}
+    mapping = settings.pop("data", {}) | _mapping(arguments)
     if isinstance(domains := settings.get("domains"), dict) and all(isinstance(own, list) for own in domains.values()):
         mapping.setdefault("items", [item for own in domains.values() for item in own])
     if model := given.get("model", settings.get("model")):
@@ -102,11 +176,9 @@ def _fit(arguments: argparse.Namespace) -> int:
     fit = modelcore.fit(data, spec)
     table = fit.table()
     if not arguments.json:
-        study, used = fit.study, data.about.mapping
-        print(f"{fit.spec.title}: {study.size}, {fit.seconds:.2f} s")
-        read_as = {name: value for name, value in used if value and isinstance(value, str) and name != "kind"}
-        print("Read as", "; ".join(f"{name.replace('_', ' ')}: {value}" for name, value in read_as.items()))
-        print(*data.about.notes, *study.notes, sep="\n")
+        print(f"{fit.spec.title}: {fit.study.size}, {fit.seconds:.2f} s")
+        _print_reading(data)
+        print(*fit.study.notes, sep="\n")
         print(f"\nOFV {fit.ofv:.2f}   AIC {fit.aic:.2f}   BIC {fit.bic:.2f}\n")
         print(table.drop(columns="meaning").to_string(float_format="{:.4g}".format, na_rep="", index_names=False), "\n")
         print(*(f"[{check.status}] {check.name}: {check.message}" for check in fit.checks), sep="\n")
@@ -135,8 +207,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # a console may lack a column name's letters
     arguments = _parser().parse_args(words)
     try:
-        if arguments.command == "fit":
-            return _fit(arguments)
+        if arguments.command != "serve":
+            return {"fit": _fit, "inspect": _inspect}[arguments.command](arguments)
         from app import serve  # the web stack is slow to import, and a fit does not need it
 
         serve(arguments.host, arguments.port)

@@ -43,8 +43,13 @@ window.dash_clientside = Object.assign(window.dash_clientside || {}, {
     const request = new XMLHttpRequest();
     request.open("POST", zone.dataset.route);
     request.responseType = "json";
-    request.upload.onprogress = (event) => say(`Uploading: ${Math.round((100 * event.loaded) / event.total)}%`, "dimmed");
+    request.upload.onprogress = (event) => {
+      const value = Math.round((100 * event.loaded) / event.total);
+      say(`Uploading ${files.length > 1 ? `${files.length} files` : files[0].name}: ${value}%`, "dimmed");
+      window.dash_clientside.set_props("upload-progress", { value, display: "flex" });
+    };
     request.onloadend = () => {
+      window.dash_clientside.set_props("upload-progress", { display: "none" });
       if (request.status !== 201) return say(request.response?.error ?? "The upload failed. Try again.", "red");
       window.dash_clientside.set_props("location", { href: `${zone.dataset.next}?upload=${request.response.upload}` });
     };
@@ -62,7 +67,7 @@ window.dash_clientside = Object.assign(window.dash_clientside || {}, {
     });
   onZone("dragover");
   onZone("dragleave");
-  onZone("drop", (zone, event) => upload(zone, event.dataTransfer.files));
+  onZone("drop", (zone, event) => upload(zone, [...event.dataTransfer.files]));
   onZone("click", (zone) => {
     const chooser = Object.assign(document.createElement("input"), { type: "file", multiple: true });
     chooser.onchange = () => upload(zone, chooser.files);

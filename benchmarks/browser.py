@@ -36,7 +36,7 @@ def diary(user, folder):
         user.upload(folder / "diary.csv")
         user.sees("Ready:")
     with timed("Import"):
-        user.press("Import")
+        user.import_and_go_on()
         user.sees("Uses 127")
     with timed("Fit, from the click to the estimates"):
         user.fit()

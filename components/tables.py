@@ -23,6 +23,7 @@ _FORMATS = {
     "at_least_two": "formatChance",
     "chance": "formatChance",
     "rse": "formatFixed",
+    **dict.fromkeys(["share", "floor", "ceiling", "unanswered"], "formatChance"),
 }
 _ROW, _MOST_ROWS, _SCROLLED_ROWS = 34, 26, 14
 
@@ -66,9 +67,15 @@ def grid_content(table: pd.DataFrame, own_names: bool = False) -> dict[str, Any]
     }
 
 
-def grid(**props: Any) -> dag.AgGrid:
-    options = {"rowHeight": _ROW, "headerHeight": _ROW, "enableCellTextSelection": True, "ensureDomOrder": True}
-    return dag.AgGrid(dashGridOptions=options, defaultColDef={"cellDataType": False}, **props)
+def grid(more_options: dict[str, Any] | None = None, **props: Any) -> dag.AgGrid:
+    options = {
+        "rowHeight": _ROW,
+        "headerHeight": _ROW,
+        "enableCellTextSelection": True,
+        "ensureDomOrder": True,
+        "suppressContentVisibilityAuto": True,
+    }
+    return dag.AgGrid(dashGridOptions=options | (more_options or {}), defaultColDef={"cellDataType": False}, **props)
 
 
 def shown_table(content: dict[str, Any]) -> pd.DataFrame:
@@ -76,13 +83,3 @@ def shown_table(content: dict[str, Any]) -> pd.DataFrame:
     columns = content["columnDefs"]
     rows = [[row[column["field"]] for column in columns] for row in content["rowData"]]
     return pd.DataFrame(rows, columns=[column["headerName"] for column in columns], dtype=object)
-
-
-def to_csv(table: pd.DataFrame, **options: Any) -> str:
-    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
-
-    def inert(value: Any) -> Any:
-        return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
-
-    safe = table.apply(lambda own: own if pd.api.types.is_numeric_dtype(own) else own.map(inert)).rename(columns=inert)
-    return "\ufeff" + safe.to_csv(index=False, **options)

@@ -7,7 +7,8 @@ import pandas as pd
 from dash import MATCH, ClientsideFunction, Input, Output, State, callback, clientside_callback, dcc, html
 
 from components.figures.style import Figure
-from components.tables import grid, grid_content, shown_table, to_csv
+from components.tables import grid, grid_content, shown_table
+from modelcore.spreadsheets import to_csv
 
 THEME_TOGGLE, TEMPLATE_STORE = "theme", "figure-templates"
 _GRAPH: Any = {

@@ -22,16 +22,12 @@ from modelcore.families.family import Family
 from modelcore.fits import Fit, Spec
 from modelcore.irt.model import IrtFit
 
-_DIARY_GAP = 3.0  # days; answers further apart than this are taken for visits
-
 
 def suited_model(data: Data) -> str:
     """The questionnaire's own model or, for any other, the one that suits how often it was answered."""
     if not isinstance(data, Dataset):
         return "rate-severity"
-    gaps = np.diff(data.days)[np.diff(data.subject) == 0]
-    is_diary = gaps.size and np.median(gaps) <= _DIARY_GAP
-    return data.instrument.model if data.instrument else "irt-markov" if is_diary else "longitudinal-irt"
+    return data.instrument.model if data.instrument else "irt-markov" if data.is_diary else "longitudinal-irt"
 
 
 def family_of(model: Any) -> Family:

@@ -8,7 +8,7 @@ from dash import Input, Output, callback, dcc
 from components import view
 from components.figures.chains import trace_figure
 from components.parts import address, card, empty_state, figures_row, link_button, register_page
-from components.tables import to_csv
+from modelcore.spreadsheets import to_csv
 from pages.common.selection import FIT, Selected, fit_page
 
 register_page(__name__, "/chains", "MCMC chains", "Checks", 34, models=["longitudinal-irt"])

@@ -11,7 +11,6 @@ from components.parts import ITEM_MODELS, card, domain_switch, register_page, se
 from modelcore.data.mapping import DAYS_IN
 from modelcore.diagnostics.bands import share_inside
 from modelcore.diagnostics.vpc import CheckSettings
-from modelcore.irt.totals import LOGIT_SCALE
 from pages.common.checks import request_checks
 from pages.common.selection import FIT, Selected, fit_page
 from pages.common.watch import Watch
@@ -67,8 +66,8 @@ def layout(selected: Selected) -> list[Any]:
         dmc.NumberInput(id="checks-seed", label="Seed", value=default.seed, **number),
     ]
     scores = {str(score): f"From {score}" for score in sorted({score for item in fit.items for score in item.scores})}
-    whole = data.instrument and data.instrument.logit_total and len(fit.items) == len(data.instrument.items)
-    scales = {"logit_totals": LOGIT_SCALE.capitalize()} if is_diary else {}
+    whole = data.instrument and data.instrument.total_columns and len(fit.items) == len(data.instrument.items)
+    scales = {"logit_totals": f"On the {selected.scale_name}"} if is_diary else {}
 
     def detail(name: str, label: str, labels: Any, value: str | None = None, **props: Any) -> dmc.Select:
         return select(f"checks-{name}", None, labels, value, display="none", w=250, **props, **{"aria-label": label})
@@ -130,8 +129,8 @@ def _draw(news: list[Any], kind: str, domain: str, item: str | None, previous: s
     x_title, unit = current().get(Job, news[0][0]).arguments["settings"]["against"], selected.fit.time_unit
     if "x" in table and not x_title:
         x_title, table = f"{unit.capitalize()} since baseline", table.assign(x=table["x"] / DAYS_IN[unit])
-    if kind == "totals":
-        table = table.assign(scale=LOGIT_SCALE if scale == "logit_totals" else "raw points")
+    if kind == "totals" and "scale" not in table:
+        table = table.assign(scale="raw points")
     draw = {
         "scores": lambda: vpc.scores_figure(table, x_title),
         "item_scores": lambda: vpc.item_scores_figure(table, x_title, selected.score_colours),

@@ -11,7 +11,6 @@ from components.figures.bands import PERCENT, band_figure, bands_under_one_line
 from components.parts import address, folded, register_page, select
 from modelcore.diagnostics.binning import EVERYONE
 from modelcore.diagnostics.exacerbations import EventRule
-from modelcore.irt.totals import LOGIT_SCALE
 from pages.common.checks import request_checks
 from pages.common.selection import FIT, Selected, fit_page
 from pages.common.watch import Watch
@@ -25,7 +24,7 @@ _RULE = {"large_rise": "A rise of", "large_days": "for days", "small_rise": "or 
 
 @fit_page("Symptom-defined exacerbations", "/exacerbations")
 def layout(selected: Selected) -> list[Any]:
-    record, fit = selected
+    (record, fit), scale = selected, selected.scale_name
     specs = {
         each: current().fit(each.id).spec
         for each in current().all(FitRecord, dataset=record.dataset)
@@ -63,8 +62,7 @@ def layout(selected: Selected) -> list[Any]:
         for name, label in _RULE.items()
     ]
     meaning = dmc.Text(
-        f"Rises are above the subject's baseline, on the {LOGIT_SCALE}. Baseline is the mean of week 1, reset every 4 "
-        "weeks.",
+        f"Rises are above the subject's baseline, on the {scale}. Baseline is the mean of week 1, reset every 4 weeks.",
         size="sm",
         c="dimmed",
     )
@@ -72,7 +70,7 @@ def layout(selected: Selected) -> list[Any]:
         view.view(
             "exacerbations",
             "Subjects who have had an exacerbation",
-            f"An exacerbation is a lasting rise of the total on the {LOGIT_SCALE}. The line is the data, and the band "
+            f"An exacerbation is a lasting rise of the total on the {scale}. The line is the data, and the band "
             "holds 95% of simulated studies.",
             beside,
             None if specs else another,
@@ -83,7 +81,7 @@ def layout(selected: Selected) -> list[Any]:
             "exacerbations-by-baseline",
             "By baseline score",
             "The model has no flares: its events are runs of chance, commonest at low scores, where the "
-            f"{LOGIT_SCALE} is steep. A drug that lowers severity can therefore raise their number, so they are no "
+            f"{scale} is steep. A drug that lowers severity can therefore raise their number, so they are no "
             "endpoint for comparing arms.",
         ),
     ]
@@ -103,12 +101,12 @@ def _draw(news: list[Any]) -> Any:
         name = workspace.get(FitRecord, str(workspace.get(Job, job).fit)).name
         names.append(f"{name} (second fit)" if name in names else name)
         if (tables := workspace.result(job)) is not None:
-            parts.append(tables["exacerbations"].assign(fit=names[-1], scale=LOGIT_SCALE))
+            parts.append(tables["exacerbations"].assign(fit=names[-1]))
     if not parts:
         return None, None
     table = pd.concat(parts, ignore_index=True)
     everyone, by_baseline = table[table["group"] == EVERYONE], table[table["group"] != EVERYONE]
-    titles = "Days since baseline", f"Had an event ({LOGIT_SCALE})"
+    titles = "Days since baseline", f"Had an event ({' or '.join(table['scale'].unique())})"
     overall = band_figure(everyone, everyone["fit"], *titles, titles=names, steps=True, columns=2, y_axis=PERCENT)
     if by_baseline.empty:
         return view.content(everyone, overall), view.content(by_baseline, note="No subject has a total in week 1.")

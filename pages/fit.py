@@ -11,7 +11,6 @@ from components.forms.fields import FIELDS, FIXED_VALUES, REFERENCES, field
 from components.parts import (
     address,
     card,
-    folded,
     health_badge,
     link_button,
     notes,
@@ -31,7 +30,7 @@ from pages.common.selection import DATASET, Selected, dataset_page
 from pages.common.shell import go_to
 from pages.common.watch import Watch, finished
 from workspace.records import DatasetRecord, FitRecord, Job
-from workspace.server import UPLOAD_ROUTE, current
+from workspace.server import current
 
 register_page(__name__, "/fit", "Fit a model", "Model", 10)
 watch = Watch("fitting")
@@ -66,32 +65,10 @@ def layout(record: DatasetRecord, query: dict[str, str]) -> list[Any]:
         html.Div(id="fit-preview"),
         dmc.Group(buttons),
     )
-    source = [
-        link_button(
-            "Change how the file is read",
-            address("/import", upload=record.upload, dataset=record.id),
-            variant="light",
-            size="xs",
-        ),
-        link_button(
-            "Download as a template" if data.about.simulated else "Download the file",
-            f"{UPLOAD_ROUTE}/{record.upload}",
-            True,
-            "light",
-            "xs",
-        ),
-    ]
-    unusable = notes([f"{name}: {why}" for name, why in data.about.unusable.items()])
     return [
         watch.layout(_under_way(record.id)),
         form,
         card("Fits of this dataset", dmc.Stack([_fit_row(fit) for fit in fits], gap=6)) if fits else None,
-        card(
-            "The data",
-            notes(data.about.notes),
-            folded("Columns that cannot be covariates", unusable) if data.about.unusable else None,
-            dmc.Group(source),
-        ),
         dcc.Store(id="fit-form", data={"model": model, "start": start.id if start else None}),
     ]
 

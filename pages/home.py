@@ -3,10 +3,10 @@
 from typing import Any
 
 import dash_mantine_components as dmc
-from dash import ALL, Input, callback, ctx, html
+from dash import ALL, Input, callback, ctx
 
-from components.parts import address, card, icon, page, register_page
-from modelcore.data.table import MAX_BYTES, TOO_LARGE
+from components.drop_zone import drop_zone
+from components.parts import address, card, page, register_page
 from pages.common.shell import go_to
 from pages.common.watch import Watch, finished
 from workspace.records import DatasetRecord, Job
@@ -29,32 +29,16 @@ _EXAMPLES = {
 
 
 def layout(**_: str) -> dmc.Stack:
-    for_the_script: dict[str, Any] = {
-        "data-route": UPLOAD_ROUTE,
-        "data-next": "/import",
-        "data-limit": MAX_BYTES,
-        "data-too-large": str(TOO_LARGE),
-    }
-    zone = html.Button(
-        [
-            icon("upload"),
-            html.B("Drop CSV files here, or click to choose"),
-            dmc.Text("They stay on this server.", size="sm", c="dimmed", span=True),
-        ],
-        className="drop-zone",
-        **for_the_script,
-    )
-    layouts = (
-        "A row for each subject and time, and a column for each item. EXACT and MDS-UPDRS are recognised, and any "
-        "other ordinal diary or questionnaire works too."
-    )
-    events = "For exacerbations: a row for each event, or a file of events with a file of subjects."
+    zone = drop_zone(UPLOAD_ROUTE, "Drop files here, or click to choose", "Up to 500 MB. They stay on this server.")
     upload = card(
         "Your data",
-        dmc.Text(layouts, size="sm"),
-        dmc.Text(events, size="sm"),
+        dmc.Text(
+            "EXACT, MDS-UPDRS, any other ordinal questionnaire, or exacerbations. Bring the export as it is: wide, "
+            "CDISC, NONMEM or PPMI, in one file or several.",
+            size="sm",
+        ),
         zone,
-        dmc.Text(id="upload-status", size="sm"),
+        dmc.Text("CSV and other text, Excel, SAS, SPSS, Stata or Parquet.", size="sm", c="dimmed"),
     )
     offers = [
         dmc.Stack(

@@ -5,158 +5,125 @@ from typing import Any
 import dash_mantine_components as dmc
 from dash import ALL, Input, Output, State, callback, ctx, dcc, html, no_update, set_props
 
-from components.parts import card, empty_state, folded, link_button, notes, page, problem_alert, register_page, select
-from components.tables import grid, grid_content
+from components import import_preview
+from components.drop_zone import drop_zone
+from components.forms import mapping as form
+from components.forms.mapping import control
+from components.parts import card, empty_state, link_button, page, register_page, select
 from modelcore.base import listing
-from modelcore.data.mapping import OTHER_INSTRUMENT, TIME_UNITS, Mapping, numbered_series
-from modelcore.data.times import BASELINES
-from modelcore.instruments import instruments
+from modelcore.data.mapping import OTHER_INSTRUMENT, Mapping
+from modelcore.data.names import numbered_series
+from modelcore.data.reading import make_mapping
+from modelcore.data.scores import scales
 from pages.common.shell import go_to
 from pages.common.watch import Watch, finished
 from workspace.records import DatasetRecord, Upload
-from workspace.server import current
+from workspace.server import UPLOAD_ROUTE, current
 
 register_page(__name__, "/import", "Import", None, 1)
 reading, importing = Watch("reading", interval=100), Watch("importing", interval=100)
-_REPEATS = {"first": "Keep the first row", "last": "Keep the last row", "drop": "Keep neither"}
-_RANGES = {
-    f"{low},{high}": f"{low} to {high}"
-    for low in (0, 1, -1, -2, -3, -5)
-    for high in range(low + 1, low + 12)
-    if high > 0
-}
-_EVENT_COLUMNS = {
-    "event": "Is it an event? (0 or 1)", "severity": "Grade of the event", "entry": "Date of entry",
-    "follow_up": "End of follow-up", "start": "Start of an interval at risk", "episode_end": "End of the episode",
-    "death": "Died",
-}  # fmt: skip
-_ONLY_FOR = dict.fromkeys(["instrument", "repeats", "items", "baseline", "score_range", "score_shift"], "questionnaire")
-_ONLY_FOR |= dict.fromkeys([*_EVENT_COLUMNS, "exclude_invalid"], "events")
-_FOLDED = {"baseline", "score_range", "score_shift", "day_first", "decimal"}
+_UPLOAD, _GIVEN = State("import-upload", "data"), State("import-given", "data")
+_CHANGE = Output("import-given", "data", allow_duplicate=True), Output("import-go", "disabled", allow_duplicate=True)
+_ANEW = "anew"
 
 
-def _id(setting: Any) -> dict[str, Any]:
-    return {"setting": setting}
-
-
-def _shown(setting: str, value: Any) -> Any:
-    """A field of Mapping as its control's value."""
-    if setting in ("items", "missing"):
-        return list(value or ())
-    return None if value in (None, "") else ",".join(map(str, value)) if setting == "score_range" else str(value)
-
-
-def layout(upload: str = "", dataset: str = "", **_: str) -> dmc.Stack:
+def layout(upload: str = "", like: str = "", **_: str) -> dmc.Stack:
     workspace = current()
     if not workspace.all(Upload, id=upload):
         return page("Import", "", empty_state("There is no file to import.", link_button("Upload a file", "/")))
-    earlier = (
-        workspace.dataset(dataset).about.mapping
-        if workspace.all(DatasetRecord, id=dataset, upload=upload)
-        else Mapping()
-    )
-    questionnaires = {name: name for name in instruments()} | {OTHER_INSTRUMENT: "Another questionnaire"}
-    columns = {"base": 2, "sm": 3}
-    main = [
-        select(_id("kind"), "The file holds", {"questionnaire": "Answers to a questionnaire", "events": "Events"}),
-        select(_id("subject"), "Subject", [], searchable=True),
-        select(_id("time"), "Time", [], searchable=True),
-        select(_id("time_unit"), "Time is in", TIME_UNITS),
-        select(_id("instrument"), "Questionnaire", questionnaires),
-        select(_id("repeats"), "Two rows at one time", _REPEATS, placeholder="Ask me"),
-        *(
-            select(_id(role), label, [], searchable=True, placeholder="None", display="none")
-            for role, label in _EVENT_COLUMNS.items()
-        ),
-        select(
-            _id("exclude_invalid"),
-            "Rows that cannot be used",
-            {False: "Ask me", True: "Leave them out"},
-            display="none",
-        ),
-        dmc.TagsInput(id=_id("missing"), label="Codes for no answer", placeholder="such as -99", value=[]),
-    ]
-    more = [
-        select(_id("baseline"), "Day 0 is", BASELINES, placeholder="Automatic"),
-        select(_id("day_first"), "01/02/2024 is", {True: "1 February", False: "January 2"}, placeholder="Automatic"),
-        select(_id("decimal"), "Decimal mark", {".": "Point", ",": "Comma"}, placeholder="Automatic"),
-        select(_id("score_range"), "Its scores run from", _RANGES, placeholder="Automatic", searchable=True),
-        select(_id("score_shift"), "Shift every score by", {0: "Nothing", -1: "−1", 1: "+1"}),
-    ]
-    rest = folded("More settings", dmc.SimpleGrid(more, cols=columns), id="import-more")
+    earlier = {record.id: record.name for record in workspace.all(DatasetRecord)}
+    given = {} if like else workspace.corrections(upload)
+    if like in earlier:
+        given = workspace.dataset(like).about.mapping.model_dump(mode="json", exclude_defaults=True)
+    more = "Another part, covariates, or EXACT's 0-100 table"
     settings = card(
         None,
-        dmc.SimpleGrid(main, cols=columns),
-        dmc.MultiSelect(id=_id("items"), label="Items", data=[], value=[], searchable=True, clearable=True),
-        dmc.Group(id="import-series", gap=4),
-        rest,
-        html.Div(id="import-verdict"),
-        dmc.Group(
-            [
-                dmc.Button("Import", id="import-go", disabled=True),
-                dmc.Button(id="import-declare", variant="light", display="none"),
-            ]
+        *form.controls(),
+        select(
+            "import-like",
+            "Reuse the settings of",
+            earlier | {_ANEW: "Nothing: start again"},
+            placeholder="An earlier dataset",
         ),
+        drop_zone(f"{UPLOAD_ROUTE}?add_to={upload}", "Add a file", more, compact=True),
+        id="import-settings",
     )
-    stores: dict[str, Any] = {
-        "upload": upload,
-        "given": earlier.model_dump(mode="json", exclude_defaults=True),
-        "shown": {},
-        "codes": [],
-    }
+    buttons = [
+        dmc.Button("Import", id="import-go", disabled=True),
+        dmc.Button(id="import-declare", variant="light", display="none", maw="100%"),
+        dmc.Button(id="import-reverse", variant="light", display="none", maw="100%"),
+        None
+        if workspace.all(DatasetRecord, upload=upload)
+        else dmc.Button("Discard", id="import-discard", variant="subtle", color="gray"),
+    ]
+    outcome = [
+        reading.layout(),
+        html.Div(id="import-verdict"),
+        dmc.Group(buttons, gap="xs"),
+        importing.layout(),
+        html.Div(id="import-preview"),
+    ]
+    stores: dict[str, Any] = {"upload": upload, "given": given, "shown": {}, "suggested": {}}
     return page(
         "Check how the file is read",
         workspace.get(Upload, upload).name,
-        settings,
-        importing.layout(),
-        reading.layout(),
-        dmc.Stack(id="import-preview"),
+        html.Div([settings, dmc.Stack(outcome, gap="sm", className="import-outcome")], className="side-by-side"),
+        html.Div(id="import-problems"),
         *(dcc.Store(id=f"import-{name}", data=data) for name, data in stores.items()),
     )
 
 
-@callback(
-    Output("import-given", "data"),
-    Output("import-go", "disabled", allow_duplicate=True),
-    Input(_id(ALL), "value"),
-    State("import-given", "data"),
-    State("import-shown", "data"),
-    prevent_initial_call=True,
-)
-def _correct(_: list[Any], given: dict[str, Any], shown: dict[str, Any]) -> tuple[Any, Any]:
+def _changed(given: dict[str, Any], changes: dict[str, Any]) -> tuple[dict[str, Any], bool]:
     """Only what the user changed is kept; the rest is recognised anew."""
-    values = {each["id"]["setting"]: each.get("value") for each in ctx.inputs_list[0]}
-    changed = {
+    outdated = {name for setting in changes for name in form.OUTDATES.get(setting, ())}
+    kept = {name: value for name, value in given.items() if name not in outdated}
+    return make_mapping(kept | changes).model_dump(mode="json", exclude_unset=True), True
+
+
+@callback(*_CHANGE, Input(control(ALL), "value"), _GIVEN, State("import-shown", "data"), prevent_initial_call=True)
+def _correct(_: list[Any], given: dict[str, Any], before: dict[str, Any]) -> Any:
+    values = {
+        each["id"]["setting"]: form.parsed(each["id"]["setting"], each.get("value")) for each in ctx.inputs_list[0]
+    }
+    changes = {
         name: value
         for name, value in values.items()
-        if shown and value != (_shown(name, given[name]) if name in given else shown[name])
+        if before and form.shown(name, value) != (form.shown(name, given[name]) if name in given else before[name])
     }
-    if not changed:
-        return no_update, no_update
-    if "time" in changed:
-        given = {name: value for name, value in given.items() if name not in ("time_unit", "baseline", "day_first")}
-    if "kind" in changed:
-        given = {name: value for name, value in given.items() if name not in (*_ONLY_FOR, "time", "time_unit")}
-    changed |= {role: "" for role in _EVENT_COLUMNS if changed.get(role, "") is None}  # cleared: there is none
-    if changed.get("score_range"):
-        changed["score_range"] = changed["score_range"].split(",")
-    return Mapping(**given | changed).model_dump(mode="json", exclude_unset=True), True
+    return _changed(given, changes) if changes else no_update
 
 
-@callback(reading.jobs, Input("import-given", "data"), State("import-upload", "data"))
+@callback(
+    *_CHANGE,
+    Input(form.DEFINITIONS, "cellValueChanged"),
+    _GIVEN,
+    State(control("items"), "value"),
+    prevent_initial_call=True,
+)
+def _define(edits: list[dict[str, Any]], given: dict[str, Any], items: list[str]) -> Any:
+    definitions = given.get("definitions", {})
+    for edit in edits:
+        name, field = edit["data"]["name"], edit["colId"]
+        value = edit["data"].get(field) if field in ("lowest", "highest") else edit["data"].get(field) or ""
+        series = next((own for own in scales(items) if name in own and field == "domain"), [])
+        for each in (name, *(own for own in series if not definitions.get(own, {}).get("domain"))):
+            definitions = definitions | {each: definitions.get(each, {}) | {field: value}}
+    return _changed(given, {"definitions": definitions})
+
+
+@callback(reading.jobs, Input("import-given", "data"), _UPLOAD)
 def _inspect(given: dict[str, Any], upload: str) -> list[str]:
-    record = current().get(Upload, upload)
-    return [current().request("inspect", f"Reading {record.name}", record, mapping=given).id]
+    return [current().inspect(upload, given).id]
 
 
 @callback(
     Output("import-verdict", "children"),
     Output("import-preview", "children"),
+    Output("import-problems", "children"),
     Output("import-go", "disabled"),
     Output("import-shown", "data"),
-    Output("import-codes", "data"),
     reading.news,
-    State("import-given", "data"),
+    _GIVEN,
     State("import-shown", "data"),
     prevent_initial_call=True,
 )
@@ -164,62 +131,103 @@ def _show(news: list[Any], given: dict[str, Any], before: dict[str, Any]) -> Any
     if not (jobs := finished(news)) or jobs[0].arguments["mapping"] != given:
         return no_update
     found = current().result(jobs[0].id)
-    problems, columns, kind = found["problems"], found["columns"], found["mapping"].kind or "questionnaire"
-    shown = {name: _shown(name, value) for name, value in found["mapping"]}
-    unsettled = {problem.setting for problem in problems}
-    for name, value in shown.items():
-        props: dict[str, Any] = {
+    problems, values = found["problems"], _fill_in(found, given if before else {})
+    _suggest(found)
+    if not (found["first_rows"] or found["sheets"]):
+        _give_up(str(jobs[0].upload))
+    verdict, rows = import_preview.verdict(found), import_preview.first_rows(found)
+    return verdict, rows, import_preview.all_problems(problems), bool(problems), values
+
+
+def _fill_in(found: dict[str, Any], typed: dict[str, Any]) -> dict[str, Any]:
+    """Sets the controls, but for those that the user has set, and gives their values."""
+    mapping: Mapping = found["mapping"]
+    unsettled = {problem.setting for problem in found["problems"]}
+    values = {name: form.shown(name, value) for name, value in mapping if name not in ("definitions", "total_table")}
+    for name, value in values.items():
+        props = {
             "error": name in unsettled,
-            "display": "block" if _ONLY_FOR.get(name, kind) == kind else "none",
+            "display": "block" if form.applies(name, mapping, found["sheets"]) else "none",
         }
-        props |= {} if before and given.get(name) is not None else {"value": value}
-        set_props(
-            _id(name), props | ({"data": columns} if name in ("subject", "time", "items", *_EVENT_COLUMNS) else {})
-        )
-    spare = numbered_series([name for name in columns if name not in shown["items"] and kind == "questionnaire"])
+        props |= {} if typed.get(name) is not None else {"value": value}
+        choices = form.choices(name, found, value)
+        set_props(control(name), props if choices is None else props | {"data": choices})
+    for fold, settings in form.FOLDS.items():
+        set_props(fold, {"open": True} if unsettled & set(settings) else {})
+    set_props(control("items"), {"label": f"Items ({len(values['items'])})"})
+    set_props("import-scores", {"hidden": mapping.kind == "events"})
+    set_props("import-own", {"hidden": mapping.instrument != OTHER_INSTRUMENT})
+    set_props(form.DEFINITIONS, {"rowData": form.definition_rows(mapping, found["items"])})
+    return values
+
+
+def _suggest(found: dict[str, Any]) -> None:
+    """Buttons that settle in one click what the reading found."""
+    mapping = found["mapping"]
+    spare = numbered_series([name for name in found["offered_items"] if name not in (mapping.items or ())])
+    spare = spare[:6] if mapping.instrument == OTHER_INSTRUMENT else []
+    codes = sorted({problem.value for problem in found["problems"] if problem.setting == "missing"})
+    opposed = found["data"].about.opposed if found["data"] else ()
     shortcuts = [
         dmc.Button(f"Add {own[0]} to {own[-1]}", id={"series": index}, variant="subtle", size="compact-xs")
         for index, own in enumerate(spare)
     ]
-    set_props("import-series", {"children": [*shortcuts[:6], dcc.Store(id="import-spare", data=spare)]})
-    if unsettled & _FOLDED:
-        set_props("import-more", {"open": True})
-
-    codes = sorted({problem.value for problem in problems if problem.setting == "missing"})
-    set_props(
-        "import-declare", {"children": f"Treat {listing(codes)} as no answer", "display": "block" if codes else "none"}
-    )
-    if problems:
-        verdict = problem_alert("This cannot be imported yet", problems)
-    else:
-        verdict = dmc.Alert(notes(found["about"].notes), title=f"Ready: {found['summary']}")
-    first_rows = [
-        card(
-            f"The first rows of {name}",
-            grid(**grid_content(rows.rename_axis("Row").reset_index(allow_duplicates=True), own_names=True)),
+    set_props("import-series", {"children": shortcuts, "display": "flex" if spare else "none"})
+    for button, label, names in (("declare", "Treat {} as no answer", codes), ("reverse", "Reverse {}", opposed)):
+        set_props(
+            f"import-{button}", {"children": label.format(listing(names, 6)), "display": "block" if names else "none"}
         )
-        for name, rows in found["previews"].items()
-    ]
-    return verdict, first_rows, bool(problems), shown, codes
+    set_props("import-suggested", {"data": {"missing": codes, "reverse": opposed, "series": spare}})
+
+
+def _give_up(upload: str) -> None:
+    """No setting can make a table of this, so nothing is kept of it."""
+    if current().get(Upload, upload).files == 1 and not current().all(DatasetRecord, upload=upload):
+        current().discard(upload)
+        set_props("import-settings", {"display": "none"})
+        set_props("import-discard", {"children": "Upload another file", "variant": "light", "color": None})
 
 
 @callback(
     Input("import-declare", "n_clicks"),
-    State("import-codes", "data"),
-    State(_id("missing"), "value"),
+    Input("import-reverse", "n_clicks"),
+    Input({"series": ALL}, "n_clicks"),
+    State("import-suggested", "data"),
+    *(State(control(name), "value") for name in ("missing", "reverse", "items")),
     prevent_initial_call=True,
 )
-def _declare_missing(_: int, codes: list[str], declared: list[str]) -> None:
-    set_props(_id("missing"), {"value": list(dict.fromkeys(declared + codes))})
+def _accept(
+    _: int, __: int, ___: list[int], suggested: dict[str, Any], missing: list[str], turned: list[str], items: list[str]
+) -> None:
+    if not ctx.triggered[0]["value"]:
+        return
+    if ctx.triggered_id == "import-declare":
+        set_props(control("missing"), {"value": list(dict.fromkeys(missing + suggested["missing"]))})
+    elif ctx.triggered_id == "import-reverse":
+        either = dict.fromkeys(turned + suggested["reverse"])
+        set_props(
+            control("reverse"),
+            {"value": [name for name in either if (name in turned) != (name in suggested["reverse"])]},
+        )
+    else:
+        set_props(
+            control("items"), {"value": list(dict.fromkeys(items + suggested["series"][ctx.triggered_id["series"]]))}
+        )
 
 
-@callback(
-    importing.jobs,
-    Input("import-go", "n_clicks"),
-    State("import-upload", "data"),
-    State("import-given", "data"),
-    prevent_initial_call=True,
-)
+@callback(Input("import-like", "value"), _UPLOAD, prevent_initial_call=True)
+def _reuse(like: str | None, upload: str) -> None:
+    if like:
+        go_to("/import", upload=upload, like=like)
+
+
+@callback(Input("import-discard", "n_clicks"), _UPLOAD, prevent_initial_call=True)
+def _discard(_: int, upload: str) -> None:
+    current().discard(upload)
+    go_to("/")
+
+
+@callback(importing.jobs, Input("import-go", "n_clicks"), _UPLOAD, _GIVEN, prevent_initial_call=True)
 def _import(_: int, upload: str, given: dict[str, Any]) -> list[str]:
     record = current().get(Upload, upload)
     set_props("import-go", {"disabled": True})
@@ -227,17 +235,6 @@ def _import(_: int, upload: str, given: dict[str, Any]) -> list[str]:
 
 
 @callback(importing.news, prevent_initial_call=True)
-def _on_to_the_fit(news: list[Any]) -> None:
+def _on_to_the_report(news: list[Any]) -> None:
     if jobs := finished(news):
-        go_to("/fit", dataset=jobs[0].result)
-
-
-@callback(
-    Input({"series": ALL}, "n_clicks"),
-    State(_id("items"), "value"),
-    State("import-spare", "data"),
-    prevent_initial_call=True,
-)
-def _add_series(clicks: list[int], items: list[str], spare: list[list[str]]) -> None:
-    if any(clicks):
-        set_props(_id("items"), {"value": list(dict.fromkeys(items + spare[ctx.triggered_id["series"]]))})
+        go_to("/data", dataset=jobs[0].result)

@@ -2,6 +2,7 @@ import pytest
 
 import modelcore
 from tests.helpers import REFERENCE
+from tests.running import Server, Visitor, chromium
 
 
 @pytest.fixture(scope="session")
@@ -17,3 +18,24 @@ def fit24(diary24):
 @pytest.fixture(scope="session")
 def visits400():
     return modelcore.read(REFERENCE / "visits400.csv")
+
+
+@pytest.fixture(scope="session")
+def browser():
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("browser") / "home") as running:
+        yield running
+
+
+@pytest.fixture
+def user(browser, site):
+    visitor = Visitor(browser, site)
+    yield visitor
+    visitor.page.context.close()
+    assert visitor.faults == []
+    assert "Traceback" not in site.log.read_text()

@@ -87,9 +87,17 @@ class Visitor:
 
     def upload(self, path):
         self.page.goto(self.url)
+        self.add_files(path)
+
+    def add_files(self, path):
         with self.page.expect_file_chooser() as chooser:
             self.page.locator(".drop-zone").click()
         chooser.value.set_files(path)
+
+    def import_and_go_on(self):
+        self.press("Import")
+        self.page.wait_for_url("**/data?*")
+        self.page.get_by_role("main").get_by_role("link", name="Fit a model").click()
 
     def press(self, name):
         self.page.get_by_role("button", name=name, exact=True).first.click()
@@ -109,6 +117,11 @@ class Visitor:
         self.sees(re.compile(r"Uses \d"))
         self.press(button)
         self.page.wait_for_url(f"**/{lands}?*")
+
+    def download(self, button):
+        with self.page.expect_download() as download:
+            button.click()
+        return download.value.path().read_bytes()
 
     def view(self, name):
         return self.page.locator(f"[data-view='{name}']")

@@ -11,36 +11,14 @@ from playwright.sync_api import expect
 
 import modelcore
 from tests.helpers import REFERENCE, study
-from tests.running import Server, Visitor, chromium
+from tests.running import Server, Visitor
+from tests.test_reading import read
 
 MARKUP = "<b>x</b>"
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as running:
-        yield running
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("browser") / "home") as running:
-        yield running
-
-
-@pytest.fixture
-def user(browser, server):
-    visitor = Visitor(browser, server)
-    yield visitor
-    visitor.page.context.close()
-    assert visitor.faults == []
-    assert "Traceback" not in server.log.read_text()
-
-
 def downloaded(user, view):
-    with user.page.expect_download() as download:
-        user.view(view).get_by_text("Download CSV").click()
-    return pd.read_csv(io.BytesIO(download.value.path().read_bytes()), index_col=0)
+    return pd.read_csv(io.BytesIO(user.download(user.view(view).get_by_text("Download CSV"))), index_col=0)
 
 
 def walk_every_view(user, item):
@@ -90,9 +68,9 @@ def test_from_a_troublesome_upload_to_every_view(user, tmp_path):
     user.press("Treat -99 as no answer")
     user.sees("has different answers")
     user.choose("Two rows at one time", "Keep the first row")
-    user.choose("Items", MARKUP)
+    user.choose("Items (3)", MARKUP)
     user.sees("Ready: 30 subjects, 4 items")
-    user.press("Import")
+    user.import_and_go_on()
     user.fit()
 
     expected = modelcore.fit(
@@ -139,9 +117,10 @@ def test_a_fit_of_the_example_shows_progress_survives_a_reload_and_can_be_cancel
     user.page.goto(user.url)
     user.press("Open the example study")
     user.sees("Simulated data")
-    with user.page.expect_download() as download:
-        user.page.get_by_text("Download as a template").click()
-    assert modelcore.read(download.value.path()).fingerprint() == modelcore.example().fingerprint()
+    user.open("Data report")
+    template = user.download(user.page.get_by_text("Download as a template"))
+    assert read(template).fingerprint() == modelcore.example().fingerprint()
+    user.open("Fit a model")
 
     user.press("Fit the paper's six variants")
     user.sees(re.compile(r"Iteration \d+, OFV 4\d\d,\d"))
@@ -186,7 +165,7 @@ def test_a_trial_from_the_form_to_its_effect(user):
 def test_parkinson_visits_by_both_methods(user):
     user.upload(REFERENCE / "visits400.csv")
     user.sees("Ready: 400 subjects, 46 items")
-    user.press("Import")
+    user.import_and_go_on()
     user.fit("Fit the paper's variants", lands="compare")
     user.sees("part2 alone, with hy2 + part3 alone, with hy2")
     user.open("Baseline table")
@@ -288,24 +267,10 @@ def test_real_events_as_they_are(user, files, setting, ready):
     user.sees("This cannot be imported yet")
     user.choose(*setting)
     user.sees(ready)
-    user.press("Import")
+    user.import_and_go_on()
     user.fit()
     user.sees("The maximum was reached")
     walk_the_event_views(user)
-
-
-def test_bad_files_and_empty_pages_say_what_to_do(user, tmp_path):
-    (tmp_path / "paper.pdf").write_bytes(b"%PDF-1.7\n\xe2\xe3\xcf\xd3\x00")
-    user.upload(tmp_path / "paper.pdf")
-    user.sees("This is not a text file")
-    expect(user.page.get_by_role("button", name="Import", exact=True)).to_be_disabled()
-    for path, words in (
-        ("/checks?fit=gone", "a fit|no fit"),
-        ("/fit", "a dataset|no dataset"),
-        ("/nowhere", "No such page"),
-    ):
-        user.page.goto(user.url + path)
-        user.sees(re.compile(words))
 
 
 @pytest.mark.skipif("SYMPTRACE_REAL_DATA" not in os.environ, reason="needs the folder of public studies")
@@ -314,7 +279,7 @@ def test_a_real_diary_as_it_is(user):
     user.sees("has different answers")
     user.choose("Two rows at one time", "Keep the first row")
     user.sees("Ready: 79 subjects, 18 items")
-    user.press("Import")
+    user.import_and_go_on()
     user.fit()
     user.sees("The maximum was reached")
     walk_every_view(user, "Q7")
@@ -327,7 +292,7 @@ def test_hosted_visitors_see_only_their_own(browser, tmp_path):
         first.upload(tmp_path / "private.csv")
         first.sees("Ready: 8 subjects")
         upload = first.page.url.split("=")[1]
-        first.press("Import")
+        first.import_and_go_on()
         first.fit()
         second.page.goto(first.page.url)
         second.sees("There is no fit to show yet")

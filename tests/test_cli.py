@@ -66,3 +66,16 @@ def test_the_plain_report_shows_estimates_and_health(capsys):
 def test_bad_input_exits_with_2(capsys, words, message):
     status, out, error = run(capsys, *words, "--json")
     assert (status, out) == (2, "") and message in error
+
+
+def test_inspect_reports_and_saves_a_mapping_that_fit_reuses(capsys, tmp_path):
+    study().to_frame().replace({"item2": {0: "None"}}).to_csv(tmp_path / "diary.csv", index=False)
+    files = {name: str(tmp_path / name) for name in ("diary.csv", "mapping.json", "rows.csv")}
+    flags = ["--recode", "none=0", "--where", "arm=1", "--last-day", "20", "--by", "sex"]
+    saving = ["--save-mapping", files["mapping.json"], "--changes", files["rows.csv"]]
+    assert main(["inspect", files["diary.csv"], *flags, *saving]) == 0
+    assert "20 subjects, 4 items" in (out := capsys.readouterr().out) and "sex: male" in out
+    assert "arm is not 1" in (tmp_path / "rows.csv").read_text("utf-8")
+    assert (
+        json.loads(run(capsys, files["diary.csv"], "--mapping", files["mapping.json"], "--json")[1])["subjects"] == 20
+    )

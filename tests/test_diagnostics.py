@@ -16,7 +16,7 @@ from modelcore.diagnostics.subjects import associations
 from modelcore.diagnostics.vpc import CheckSettings, PredictiveChecks
 from modelcore.families.irt_markov.example import blank_study, simulate_study
 from modelcore.families.irt_markov.model import DiarySpec
-from modelcore.irt.totals import TotalRange
+from modelcore.irt.totals import HundredScale
 from tests import slow_diary
 from tests.helpers import FOUR_ITEMS, study
 
@@ -149,7 +149,7 @@ ONE_SUBJECT = blank_study(0, 1, 10)
 def test_the_approximate_scale():
     stretched = stats.logistic.ppf(np.array([1, 11, 52]) / 53)
     expected = 100 * (stretched - stretched[0]) / (stretched[2] - stretched[0])
-    assert TotalRange(0, 51).on_logit_scale(np.array([0, 10, 51])) == pytest.approx(expected)
+    assert HundredScale.of(modelcore.published_exact().items)(np.array([0, 10, 51])) == pytest.approx(expected)
 
 
 def test_residuals_are_conditional_on_the_previous_answer(fit24, diary24):

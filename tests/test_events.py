@@ -287,7 +287,7 @@ def test_real_studies_fit_and_are_checked():
     assert (
         fit.converged
         and "var[severity]" not in fit.table().index
-        and "6 episodes under way" in " ".join(lungs.about.notes)
+        and "6 rows recoded: the episode is under way" in " ".join(lungs.about.notes)
     )
     assert (
         modelcore.ratios(fit)["upper"].iloc[0] < 1

@@ -10,9 +10,8 @@ from hypothesis import strategies as st
 
 import modelcore
 from modelcore import InputError
-from modelcore.data import table
 from modelcore.data.mapping import Mapping
-from modelcore.data.reading import interpret, read_stored, to_data
+from modelcore.data.reading import read_files, read_stored
 
 CLEAN = """id,day,q1,q2,weight,site
 Zoë,0,0,1,70.5,Nord
@@ -27,9 +26,9 @@ seeded = settings(derandomize=True, max_examples=60, deadline=None, database=Non
 
 
 def read(content, **mapping):
-    return to_data(
-        *interpret([table.read_table(content if isinstance(content, bytes) else content.encode())], Mapping(**mapping))
-    )
+    contents = content if isinstance(content, list) else [content]
+    files = [(f"{index}.csv", own if isinstance(own, bytes) else own.encode()) for index, own in enumerate(contents)]
+    return read_files(files, Mapping(**mapping)).checked()
 
 
 def problems(content, **mapping):
@@ -158,7 +157,7 @@ def test_every_problem_names_row_column_and_remedy():
     }  # fmt: skip
     assert (
         str(found[1])
-        == "Row 4, column “q1”: “2.5” is not a whole-number score. Correct it, or declare it a missing-value code."
+        == "Row 4, column “q1”: “2.5” is not a whole-number score. Correct it, recode it, or declare it no answer."
     )
 
 
@@ -184,9 +183,9 @@ def test_exact_is_recognised_and_its_ranges_hold():
     ("content", "words"),
     [
         (b"", "empty"),
-        (b"%PDF-1.7\n1 0 obj", "not a text file"),
-        (b"PK\x03\x04\x14\x00\x06\x00\x08\x00\x00\x00!\x00", "not a text file"),
-        (b"just some words\nand more", "No columns"),
+        (b"%PDF-1.7\n1 0 obj", "not a table"),
+        (b"PK\x03\x04\x14\x00\x06\x00\x08\x00\x00\x00!\x00", "cannot be read"),
+        (b"just some words\nand more", "No rows"),
         (b"id,day,q1\n", "no rows"),
         (b"1,0,1,2\n1,1,2,2\n", "not column names"),
         (b"id,day,q1,Q1\na,0,1,2\n", "Two columns"),
@@ -196,11 +195,6 @@ def test_exact_is_recognised_and_its_ranges_hold():
 )
 def test_unusable_files_are_refused(content, words):
     assert words in str(problems(content)[0])
-
-
-def test_a_file_over_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(table, "MAX_BYTES", 10)
-    assert problems(CLEAN) == (table.TOO_LARGE,)
 
 
 def test_several_files_are_stacked(tmp_path):

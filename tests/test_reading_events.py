@@ -73,7 +73,7 @@ def test_day_zero_moves_and_ties_merge_at_the_worst_grade(read):
     data = read(ROW_EACH + "b,0,1,0,70\na,10,1,1,60\n")
     outcomes = small_fit(data).outcomes(data)
     assert (outcomes.days.tolist(), outcomes.severe.tolist()) == ([10, 50, 0.5, 90], [1, 1, 0, 0])
-    assert "1 event on day 0" in data.about.notes[0] and "1 event merged" in data.about.notes[1]
+    assert [(change.action, change.rows) for change in data.about.changes] == [("recoded", 1), ("merged", 1)]
 
 
 def test_episodes_and_gaps_are_not_time_at_risk(read):

@@ -1,6 +1,7 @@
 """One owner's view of the store, the cache and the job queue. Pages reach them through this alone."""
 
 import hashlib
+import io
 import json
 import os
 import shutil
@@ -17,8 +18,8 @@ from modelcore import Fit, load_fit
 from modelcore.base import listing
 from modelcore.compiled import source_hash
 from modelcore.data.dataset import Data
+from modelcore.data.limits import check_file_count, check_size
 from modelcore.data.reading import read_stored
-from modelcore.data.table import check_size
 from workspace.records import DatasetRecord, FitRecord, Job, Kind, NotFoundError, Record, Upload
 from workspace.store import Store, insert, new_id
 
@@ -79,6 +80,7 @@ class Workspace:
     def add_upload(self, files: Sequence[tuple[str, IO[bytes]]], simulated: bool = False) -> str:
         """One file is kept as it is, and several as an uncompressed ZIP archive."""
         check_size(sum(content.seek(0, os.SEEK_END) - content.seek(0) for _, content in files))
+        check_file_count(len(files))
         upload, names = new_id(), [name[-MAX_NAME:] for name, _ in files]
         with self._store.writing(self._store.path("uploads", upload)) as file:
             if len(files) == 1:
@@ -100,6 +102,33 @@ class Workspace:
         with zipfile.ZipFile(path) as archive:
             return [(member.filename, archive.read(member)) for member in archive.infolist()]
 
+    def extend_upload(self, upload: str, files: Sequence[tuple[str, IO[bytes]]]) -> str:
+        """A new upload with more files, which takes over the corrections. A file replaces one of the same name."""
+        names, corrections = {name for name, _ in files}, self.corrections(upload)
+        earlier = [(name, io.BytesIO(content)) for name, content in self.upload_files(upload) if name not in names]
+        extended = self.add_upload([*earlier, *files], self.get(Upload, upload).simulated)
+        self.inspect(extended, corrections)
+        self.discard(upload)
+        return extended
+
+    def inspect(self, upload: str, mapping: dict[str, Any]) -> Job:
+        """Only the latest reading of an upload is kept, since each holds all its data."""
+        record = self.get(Upload, upload)
+        latest = self.request("inspect", f"Reading {record.name}", record, mapping=mapping)
+        for job in self.all(Job, kind="inspect", upload=upload):
+            if job.id != latest.id:
+                self._remove(Job, job)
+        return latest
+
+    def corrections(self, upload: str) -> dict[str, Any]:
+        """The mapping that an upload was last read with."""
+        return next((job.arguments["mapping"] for job in self.all(Job, kind="inspect", upload=upload)), {})
+
+    def discard(self, upload: str) -> None:
+        """Delete an upload, unless it is gone or a dataset was read from it."""
+        if self.all(Upload, id=upload) and not self.all(DatasetRecord, upload=upload):
+            self.delete(Upload, upload)
+
     def rename(self, kind: type[Record], record: str, name: str) -> None:
         if name.strip():
             self._store.query(
@@ -110,8 +139,8 @@ class Workspace:
         """With everything that was made from it. An upload goes with its last dataset."""
         found = self.get(kind, record)
         self._remove(kind, found)
-        if isinstance(found, DatasetRecord) and not self.all(DatasetRecord, upload=found.upload):
-            self.delete(Upload, found.upload)
+        if isinstance(found, DatasetRecord):
+            self.discard(found.upload)
 
     def _remove(self, kind: type[Record], record: Record) -> None:
         for dependant in _DEPENDANTS.get(kind, ()):
@@ -163,12 +192,13 @@ class Workspace:
         parts = [self.owner, kind, about and about.id, arguments, source_hash()]
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
-    def remembered(self, about: FitRecord, function: Callable[..., T], *arguments: Any) -> T:
-        """A function of a fit that is quick enough for a callback, but worth keeping until the fit is deleted."""
-        fit, shelf = self.fit(about.id), self._key("remembered", about, {})
+    def remembered(self, about: FitRecord | DatasetRecord, function: Callable[..., T], *arguments: Any) -> T:
+        """A function of a fit or dataset that is quick enough for a callback, but worth keeping."""
+        subject = self.fit(about.id) if isinstance(about, FitRecord) else self.dataset(about.id)
+        shelf = self._key("remembered", about, {})
         results, call = self._cache.get(shelf) or {}, json.dumps([function.__name__, arguments])
         if call not in results:
-            results[call] = function(fit, *arguments)
+            results[call] = function(subject, *arguments)
             self._cache.set(shelf, results)
         return results[call]
 

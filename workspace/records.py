@@ -1,15 +1,22 @@
 """The store's rows, as pages see them."""
 
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Json
 
-Kind = Literal["inspect", "import", "example", "fit", "checks", "residuals", "analyses"]
+Kind = Literal["inspect", "import", "example", "changes", "fit", "checks", "residuals", "analyses"]
 Status = Literal["queued", "running", "done", "failed", "cancelled"]
 
 
 class NotFoundError(LookupError):
     """No such record for this owner. Whether someone else has one is not told."""
+
+
+class File(NamedTuple):
+    """The result of a job that makes a download."""
+
+    name: str
+    content: bytes
 
 
 class Record(BaseModel):

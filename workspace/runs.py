@@ -6,6 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
@@ -19,10 +20,11 @@ from modelcore.diagnostics.vpc import CheckSettings
 from modelcore.families import FAMILIES
 from workspace import tasks
 from workspace.owned import Workspace
-from workspace.records import FitRecord, Job, Upload
+from workspace.records import DatasetRecord, FitRecord, Job, Upload
 from workspace.store import Store, insert, new_id
 from workspace.tasks import CancelledError
 
+_READING = ("inspect", "import", "changes")  # kinds that need no kernels, and go first
 _THIS_RUN = "id = ? AND attempts = ? AND status = 'running'"
 
 
@@ -41,7 +43,7 @@ class Run:
         return database.execute(statement, [*fields.values(), self.job.id, self.job.attempts]).rowcount > 0
 
     def perform(self) -> None:
-        if self.job.kind not in ("inspect", "import") and not self._compiled.is_set():
+        if self.job.kind not in _READING and not self._compiled.is_set():
             self.update(message="Waiting for the numerical kernels")
             while not self._compiled.wait(0.1):
                 self._check_wanted()
@@ -53,7 +55,7 @@ class Run:
             raise CancelledError
 
     def _submit(self, function: Callable[..., Any], *arguments: Any) -> Future:
-        quick = self.job.kind in ("inspect", "import")
+        quick = self.job.kind in _READING
         return self._client.submit(function, *arguments, pure=False, priority=int(quick))
 
     def _await(self, future: Future) -> Any:
@@ -88,17 +90,31 @@ class Run:
             self._store.remove_files(table, record)
             raise
 
+    def _read(self, task: Callable[..., Any], upload: str, mapping: Mapping) -> Any:
+        """The files go straight to a worker, not by way of the scheduler, which shares this process with the pages."""
+        (files,) = self._client.scatter([self._workspace.upload_files(upload)], direct=True, hash=False)
+        return self._compute(task, files, mapping)
+
     def _inspect(self, mapping: dict[str, Any]) -> None:
         self.update(message="Reading the file")
-        files = self._workspace.upload_files(str(self.job.upload))
-        self._publish(self._compute(tasks.inspect, files, Mapping(**mapping)), status="done", message="")
+        self._publish(self._read(tasks.inspect, str(self.job.upload), Mapping(**mapping)), status="done", message="")
+
+    def _changes(self) -> None:
+        self.update(message="Reading the file again")
+        record = self._workspace.get(DatasetRecord, str(self.job.dataset))
+        mapping = self._workspace.dataset(record.id).about.mapping
+        self._publish(self._read(tasks.changed_rows, record.upload, mapping), status="done", message="")
 
     def _import(self, mapping: dict[str, Any], upload: str | None = None) -> None:
         self.update(message="Checking every row")
         source = self._workspace.get(Upload, upload or str(self.job.upload))
-        files = self._workspace.upload_files(source.id)
-        data = self._compute(tasks.parse, files, Mapping(**mapping), source.simulated)
-        fields = {"name": PurePath(source.name).stem, "upload": source.id, "summary": data.summary}
+        inspections = self._workspace.all(Job, kind="inspect", upload=source.id, status="done")
+        found = next(
+            (self._workspace.result(job.id) for job in inspections if job.arguments["mapping"] == mapping), None
+        )
+        data = (found and found["data"]) or self._read(tasks.parse, source.id, Mapping(**mapping))
+        data = replace(data, about=data.about.model_copy(update={"simulated": source.simulated}))
+        fields = {"name": PurePath(source.name.removesuffix(".gz")).stem, "upload": source.id, "summary": data.summary}
         with (
             self._storing("datasets", **fields) as record,
             self._store.writing(self._store.path("datasets", record, ".parquet")) as file,

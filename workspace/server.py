@@ -1,6 +1,7 @@
 """Attaches the workspace to a Flask server: the store, the cache, access, the file routes and the dispatcher."""
 
 import atexit
+import io
 import threading
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,13 +11,13 @@ from flask_caching import Cache
 from werkzeug.exceptions import NotFound
 
 from modelcore import InputError
-from modelcore.data.table import check_size
+from modelcore.data.limits import check_size
 from workspace import access
 from workspace.owned import Workspace
-from workspace.records import NotFoundError, Upload
+from workspace.records import File, NotFoundError, Upload
 from workspace.store import Store
 
-UPLOAD_ROUTE = "/uploads"
+UPLOAD_ROUTE, DOWNLOAD_ROUTE = "/uploads", "/downloads"
 
 
 @dataclass
@@ -54,6 +55,7 @@ def attach(server: Flask, folder: Path) -> Services:
     server.before_request(services.start_dispatcher)
     server.add_url_rule(UPLOAD_ROUTE, view_func=_receive, methods=["POST"])
     server.add_url_rule(f"{UPLOAD_ROUTE}/<upload>", view_func=_send)
+    server.add_url_rule(f"{DOWNLOAD_ROUTE}/<job>", view_func=_send_result)
     server.register_error_handler(NotFoundError, lambda error: NotFound())
     return services
 
@@ -70,13 +72,24 @@ def _receive() -> tuple[Response, int]:
         check_size(request.content_length or 0)
         if not (files := [(file.filename or "upload.csv", file.stream) for file in request.files.getlist("file")]):
             return jsonify(error="No file was sent."), 400
-        return jsonify(upload=current().add_upload(files)), 201
+        earlier = request.args.get("add_to")
+        return jsonify(upload=current().extend_upload(earlier, files) if earlier else current().add_upload(files)), 201
     except InputError as error:
         return jsonify(error=str(error)), 413
     except OSError as error:
         return jsonify(error=f"The file could not be saved: {error.strerror}."), 507
 
 
+def _attachment(file: Path | io.BytesIO, name: str) -> Response:
+    name = "".join(letter for letter in name if letter.isprintable())
+    return send_file(file, "application/octet-stream", as_attachment=True, download_name=name)
+
+
 def _send(upload: str) -> Response:
-    name = "".join(letter for letter in current().get(Upload, upload).name if letter.isprintable())
-    return send_file(current().upload_path(upload), "application/octet-stream", as_attachment=True, download_name=name)
+    return _attachment(current().upload_path(upload), current().get(Upload, upload).name)
+
+
+def _send_result(job: str) -> Response:
+    if not isinstance(file := current().result(job), File):
+        raise NotFoundError
+    return _attachment(io.BytesIO(file.content), file.name)

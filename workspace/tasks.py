@@ -1,7 +1,6 @@
 """What runs on Dask workers. Tasks take and return values, never paths."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,12 +11,14 @@ import modelcore
 from modelcore.api import load_kernels, one_blas_thread
 from modelcore.data.dataset import Data
 from modelcore.data.mapping import Mapping
-from modelcore.data.reading import interpret, to_data
-from modelcore.data.table import read_table
+from modelcore.data.preview import preview
+from modelcore.data.reading import read_files
 from modelcore.diagnostics.bands import Replicated
 from modelcore.families import FAMILIES
 from modelcore.families.irt_markov.example import example_trial
 from modelcore.fits import Spec
+from modelcore.spreadsheets import to_csv
+from workspace.records import File
 
 Files = list[tuple[str, bytes]]
 PROGRESS_TOPIC = "progress"
@@ -42,25 +43,17 @@ def warm_up() -> None:
 
 
 def inspect(files: Files, given: Mapping) -> dict[str, Any]:
-    """How files would be read: their first rows, the mapping, and either the problems or what would be imported."""
-    found: dict[str, Any] = {"previews": {}, "columns": [], "mapping": given, "problems": ()}
-    try:
-        tables = [read_table(content, name) for name, content in files]
-        found["previews"] = {
-            own.file_names[0]: own.cells.head(100).astype(str).set_axis(own.rows[:100]) for own in tables
-        }
-        found["columns"] = list(dict.fromkeys(column for own in tables for column in own.columns))
-        table, found["mapping"] = interpret(tables, given)
-        found["columns"] = table.columns
-        data = to_data(table, found["mapping"])
-    except modelcore.InputError as error:
-        return found | {"problems": error.problems}
-    return found | {"summary": data.summary, "about": data.about}
+    """How files would be read, and the data if nothing stands in the way."""
+    reading = read_files(files, given)
+    return preview(reading) | {"data": reading.data}
 
 
-def parse(files: Files, given: Mapping, simulated: bool) -> Data:
-    data = to_data(*interpret([read_table(content, name) for name, content in files], given))
-    return replace(data, about=data.about.model_copy(update={"simulated": simulated}))
+def parse(files: Files, given: Mapping) -> Data:
+    return read_files(files, given).checked()
+
+
+def changed_rows(files: Files, given: Mapping) -> File:
+    return File("changed rows.csv", to_csv(read_files(files, given).changed_rows()).encode())
 
 
 def example_file(name: str) -> bytes:

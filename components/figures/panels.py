@@ -69,6 +69,9 @@ class Panels:
     def x_axis(self, panel: int) -> dict[str, Any]:
         return self.layout[_axis("xaxis", panel)]
 
+    def y_axis(self, panel: int) -> dict[str, Any]:
+        return self.layout[_axis("yaxis", panel)]
+
     def shape(self, panel: int, **shape: Any) -> None:
         """From the bottom of a panel to its top."""
         self.layout["shapes"].append(

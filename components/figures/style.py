@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from modelcore.data.dataset import Item
+
 Colour = tuple[int, int, int]
 Figure = dict[str, Any]  # plain dicts: plotly's validating objects cost more than the numbers do
 
@@ -37,6 +39,11 @@ def ordered_colours(levels: Sequence[Any]) -> dict[Any, Colour]:
         np.interp(places, np.arange(len(_ORDERED)), channel).astype(int).tolist() for channel in _ORDERED.T
     )
     return dict(zip(levels, zip(red, green, blue, strict=True), strict=True))
+
+
+def score_colours(items: Sequence[Item]) -> dict[int, Colour]:
+    """By the questionnaire's whole range, so that a score has one colour in every view of every fit."""
+    return ordered_colours(range(min(item.lowest for item in items), max(item.highest for item in items) + 1))
 
 
 def group_colours(groups: Sequence[Any]) -> dict[Any, Colour]:

@@ -9,7 +9,7 @@ from components.forms.fields import THREE_COLUMNS, field, several, switch
 from components.parts import select
 from modelcore import Dataset
 from modelcore.base import refusal
-from modelcore.data.mapping import numbered_series, series_name
+from modelcore.data.names import numbered_series, series_name
 from modelcore.families.longitudinal_irt.model import VisitSpec
 
 DEFAULTS = "The defaults are the final model of Zou et al. (2022). No starting values are needed."

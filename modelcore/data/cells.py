@@ -6,8 +6,8 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from modelcore.base import Array, InputError
-from modelcore.data.table import Table
+from modelcore.base import DAYS_A_YEAR, Array, InputError
+from modelcore.data.table import Table, text_column
 
 # Spellings that cannot be a score, a time or a group. Codes such as 99 or UR are the user's to declare.
 MISSING_WORDS = frozenset({"", ".", "na", "n/a", "#n/a", "nan", "null", "<na>"})
@@ -21,17 +21,38 @@ _ZONE = (
 )
 _DAY_AND_MONTH = r"^(\d{1,2})[-/. ]+(\d{1,2})[-/. ]+\d{2}"
 _WHOLE_DATE = r"\d{1,4}[-/. ]+\d{1,2}[-/. ]+\d|\d[-/. ]*[A-Za-z]{3,9}[-/., ]*\d{2}|[A-Za-z]{3,9}\.? \d+,? \d{4}|^\d{8}"
+_MONTH = r"(?:0?[1-9]|1[0-2])[/.-](?:19|20)\d\d|(?:19|20)\d\d[/-](?:0[1-9]|1[0-2])|[A-Za-z]{3}[ -]?(?:19|20)\d\d"
+_MONTHS_FROM = pd.Timestamp("2015-01-01")  # months of equal length stay within days of the calendar around it
 
 
 def distinct(column: pd.Series) -> tuple[pd.Series, Array]:
     """A column's distinct values, and each row's position among them."""
-    return pd.Series(column.cat.categories, dtype="str"), column.cat.codes.to_numpy()
+    return pd.Series(column.cat.categories, dtype="str"), column.array.codes
+
+
+def holds(column: pd.Series, words: Collection[str]) -> Array:
+    """Whether each cell is one of these, in any letter case and with or without decimal zeros."""
+
+    def folded(values: pd.Series) -> pd.Series:
+        return values.str.strip().str.casefold().str.replace(r"(\d)[.,]0+$", r"\1", regex=True)
+
+    values, codes = distinct(column)
+    found = folded(values).isin(folded(pd.Series(list(words), dtype="str"))).to_numpy()
+    return found[codes] if found.any() else np.zeros(len(codes), bool)
 
 
 def is_missing(column: pd.Series, declared: Collection[str] = ()) -> Array:
+    return holds(column, [*MISSING_WORDS, *declared])
+
+
+def whole_numbers_plainly(column: pd.Series) -> pd.Categorical:
+    """Labels without the decimals that a program added to all of them, as in 7.0 and 7.0000E+00."""
     values, codes = distinct(column)
-    words = MISSING_WORDS | {word.casefold() for word in declared}
-    return values.str.casefold().str.replace(r"(\d)[.,]0+$", r"\1", regex=True).isin(words).to_numpy()[codes]
+    written = values.str.fullmatch(r"\d{1,15}[.,]0+|\d\.\d+[Ee]\+0\d")
+    if not written.any() or not (written | values.str.casefold().isin(MISSING_WORDS)).all():
+        return column.array
+    numbers = pd.to_numeric(values.where(written).str.replace(",", "."))
+    return text_column(values.mask(numbers % 1 == 0, numbers.map("{:.0f}".format)), codes)
 
 
 def _grouped(mark: str) -> str:
@@ -66,15 +87,33 @@ def decimal_mark(table: Table, column: str) -> str:
     return "."
 
 
+def _some_values(column: pd.Series) -> pd.Series:
+    values = pd.Series(column.cat.categories[:200], dtype="str")
+    return values[~values.str.casefold().isin(MISSING_WORDS)]
+
+
+def is_monthly(column: pd.Series) -> bool:
+    """Dates such as 02/2011, which have no day."""
+    return bool(_some_values(column).str.fullmatch(_MONTH).mean() > 0.9)
+
+
 def looks_like_dates(column: pd.Series) -> bool:
-    values = distinct(column)[0].head(200)
-    values = values[~values.str.casefold().isin(MISSING_WORDS)]
-    return bool((values.str.contains(_WHOLE_DATE) & ~values.str.fullmatch(r"[\d.]+\.\d{5,}|\d+")).mean() > 0.5)
+    values = _some_values(column)
+    whole = values.str.contains(_WHOLE_DATE) & ~values.str.fullmatch(r"[\d.]+\.\d{5,}|\d+")
+    return bool(whole.mean() > 0.5) or is_monthly(column)
 
 
 def to_dates(table: Table, column: str, day_first: bool | None) -> tuple[Array, Array]:
     """Days since 1970 on the local clock (NaN where a cell is no date), and that clock's lead over UTC in days."""
     values, codes = distinct(table.cells[column])
+    if is_monthly(table.cells[column]):
+        dates = pd.to_datetime(
+            values.where(values.str.fullmatch(_MONTH)).str.replace(".", "/"), format="mixed", errors="coerce"
+        ).dt
+        years = dates.year - _MONTHS_FROM.year + (dates.month - 1) / 12
+        return ((_MONTHS_FROM - pd.Timestamp(0)).days + DAYS_A_YEAR * years).to_numpy(float)[codes], np.zeros(
+            len(codes)
+        )
     zoned = values.str.extract(_ZONE)
     minutes = zoned["minutes"].astype(float).fillna(0)
     hours = zoned["hours"].astype(float)

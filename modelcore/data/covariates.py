@@ -15,7 +15,7 @@ def read_covariates(
     table: Table, mapping: Mapping, names: list[str], subject: Array, days: Array | None = None
 ) -> tuple[pd.DataFrame, dict[str, str]]:
     """The usable columns, and for each other one the reason. An unused column never stops an import."""
-    usable, unusable, instrument = {}, {}, instruments().get(mapping.instrument or "")
+    usable, unusable = {}, {}
     for name in names:
         try:
             if days is not None and mapping.time_unit == "dates" and looks_like_dates(table.cells[name]):
@@ -26,14 +26,19 @@ def read_covariates(
             problem = error.problems[0]
             unusable[name] = f"In row {problem.row}, {problem.cause}"
             continue
-        if days is not None and instrument and instrument.is_stage(name):
+        if days is not None and _is_stage(mapping, name):
             values = _stage_at_baseline(values, subject, days)
-        by_subject = values.groupby(subject)
         if values.isna().all():
             unusable[name] = "It is empty."
         else:  # a baseline value is often written on a subject's first row alone
-            usable[name] = by_subject.transform("first") if by_subject.nunique().max() == 1 else values
+            first = values.groupby(subject).transform("first")
+            usable[name] = first if (values.isna() | (values == first)).all() else values
     return pd.DataFrame(usable, index=table.cells.index), unusable
+
+
+def _is_stage(mapping: Mapping, name: str) -> bool:
+    instrument = instruments().get(mapping.instrument or "")
+    return bool(instrument and instrument.is_stage(name))
 
 
 def _days_at(table: Table, mapping: Mapping, name: str, days: Array) -> pd.Series:
@@ -64,14 +69,21 @@ def column_values(table: Table, mapping: Mapping, name: str) -> pd.Series:
     if others.size:
         coded &= ~((others.min() < numbers) & (numbers < others.max()))
     missing = missing | coded
-    text = ~missing & np.isnan(numbers)
+    text, (values, codes) = ~missing & np.isnan(numbers), distinct(cells)
+    labelled = values.map(table.value_labels.get(name, {}))
+    if (
+        name in table.value_labels
+        and labelled.notna().to_numpy()[codes][~missing].all()
+        and not _is_stage(mapping, name)
+    ):
+        order = labelled.iloc[np.argsort(to_numbers(values.astype("category"), "."))].dropna().unique()
+        return pd.Series(pd.Categorical(labelled.to_numpy()[codes], order)).mask(missing).cat.remove_unused_categories()
     if not text.any():
         return pd.Series(np.where(missing, np.nan, numbers))
 
-    values, codes = distinct(cells)
     by_use = values.iloc[np.argsort(-np.bincount(codes), kind="stable")]  # "Male" and "male." join the usual spelling
     labels = by_use.groupby(by_use.str.normalize("NFKC").str.casefold().str.rstrip(".")).transform("first").sort_index()
-    groups = pd.Series(labels.to_numpy()[codes], dtype="str").mask(missing).astype("category")
+    groups = labels.astype("category").take(codes).reset_index(drop=True).mask(missing).cat.remove_unused_categories()
     if len(groups.cat.categories) > MAX_GROUPS or (others.size > text.sum() and np.unique(others).size > 5):
         cause = "{} is not a number, and the column has too many values to be groups."
         raise InputError(*table.problems(name, text, cause, ""))

@@ -10,10 +10,12 @@ import numpy as np
 import pandas as pd
 
 from modelcore.base import Array, Frozen, counted, listing, refusal, run_starts
+from modelcore.data.ledger import Change
 from modelcore.data.mapping import Mapping
 from modelcore.instruments import Instrument, instruments
 
 MAX_GROUPS = 20
+_DIARY_GAP = 3.0  # days; answers further apart than this are taken for visits
 
 
 class Item(Frozen):
@@ -36,6 +38,8 @@ class Description(Frozen):
     items: tuple[Item, ...] = ()
     grades: tuple[str, ...] = ()  # of events
     notes: tuple[str, ...] = ()  # what import dropped, merged or assumed
+    changes: tuple[Change, ...] = ()  # the notes that count rows
+    opposed: tuple[str, ...] = ()  # items that may be reverse-keyed
     unusable: dict[str, str] = {}  # columns that cannot be covariates, and why
     simulated: bool = False
 
@@ -103,6 +107,11 @@ class Dataset(Data):
     @property
     def answers(self) -> int:
         return int(np.isfinite(self.scores).sum())
+
+    @cached_property
+    def is_diary(self) -> bool:
+        gaps = np.diff(self.days)[np.diff(self.subject) == 0]
+        return bool(gaps.size and np.median(gaps) <= _DIARY_GAP)
 
     @cached_property
     def starts(self) -> Array:

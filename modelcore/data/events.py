@@ -5,13 +5,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from modelcore.base import Array, InputError, Problem, counted, refusal
-from modelcore.data.cells import decimal_mark, is_missing, looks_like_dates, to_dates, to_numbers
+from modelcore.base import Array, InputError, Problem, refusal
+from modelcore.data import filters
+from modelcore.data.cells import decimal_mark, holds, is_missing, looks_like_dates, to_dates, to_numbers
 from modelcore.data.covariates import column_values, read_covariates
 from modelcore.data.dataset import Description
 from modelcore.data.event_columns import ROLES
 from modelcore.data.histories import Histories
-from modelcore.data.mapping import CDISC_DAYS, DAYS_IN, Mapping, unit_of
+from modelcore.data.ledger import Action, Ledger
+from modelcore.data.mapping import DAYS_IN, Mapping
+from modelcore.data.names import CDISC_DAYS, unit_of
 from modelcore.data.subjects import read_subjects
 from modelcore.data.table import Table
 from modelcore.data.times import MAX_DAYS
@@ -23,10 +26,9 @@ _HALF_A_DAY = 0.5
 
 
 class _Reader:
-    def __init__(self, table: Table, mapping: Mapping) -> None:
-        self.table, self.mapping = table, mapping
+    def __init__(self, table: Table, mapping: Mapping, ledger: Ledger) -> None:
+        self.table, self.mapping, self.ledger = table, mapping, ledger
         self.ids, self.subject, self.problems = read_subjects(table, str(mapping.subject))
-        self.notes: list[str] = []
         origin = mapping.entry or mapping.start
         self._entry = (
             self.of_subject(self._dates(origin), "min") if origin and (mapping.entry or self._is_date(origin)) else None
@@ -89,14 +91,17 @@ class _Reader:
     def excluded(self, column: Any, bad: Array, cause: str, what: str) -> Array:
         """Rows that cannot be used: named, or left out with a count if the user said so."""
         if not self.mapping.exclude_invalid:
-            found = self.table.problems(column, bad, cause, "Correct it, or leave such rows out.", "exclude_invalid")
-            self.problems += [problem.model_copy(update={"count": int(bad.sum())}) for problem in found[:1]]
-        elif bad.any():
-            self.notes.append(f"{counted(bad.sum(), 'row')} left out: {what}.")
+            self.problems += self.table.problems(
+                column, bad, cause, "Correct it, or leave such rows out.", "exclude_invalid"
+            )
+        self.record("left out", what, bad)
         return bad
 
+    def record(self, action: Action, reason: str, rows: Any) -> None:
+        self.ledger.record(action, reason, self.table.lines[rows])
 
-def to_histories(table: Table, mapping: Mapping) -> Histories:
+
+def to_histories(table: Table, mapping: Mapping, ledger: Ledger) -> Histories:
     required = [role for role in ("subject", "time") if not getattr(mapping, role)]
     required += ["event"] * (not (mapping.event or mapping.follow_up))
     if required:
@@ -106,7 +111,8 @@ def to_histories(table: Table, mapping: Mapping) -> Histories:
                 for role in required
             )
         )
-    reader = _Reader(table, mapping)
+    table, wanted = _filtered(table, mapping, ledger)
+    reader = _Reader(table, mapping, ledger)
     day, status = reader.days(mapping.time), reader.counts(mapping.event) if mapping.event else None
     grades = _grades(table, mapping, status)
     is_event = ~np.isnan(day) | grades.notna().to_numpy() if status is None else status > 0
@@ -116,22 +122,63 @@ def to_histories(table: Table, mapping: Mapping) -> Histories:
             mapping.event, blank, "{} does not say whether this is an event.", "Fill in 0 or 1."
         )
     rows = pd.DataFrame({"subject": reader.subject, "day": day, "grade": grades.cat.codes.astype(int)})
-    spans, events = (_from_intervals if mapping.start else _from_events)(reader, rows, is_event)
+    for reason, kept in wanted.items():
+        reader.record("left out", reason, is_event & ~kept)
+    unwanted = is_event & ~np.all([is_event, *wanted.values()], axis=0)
+    if not mapping.start:  # such a row is no end of follow-up either
+        rows["day"] = rows["day"].mask(unwanted)
+    spans, events = (_from_intervals if mapping.start else _from_events)(reader, rows, is_event & ~unwanted)
+    first_day, last_day, reason = filters.window(mapping)
+    spans = spans.assign(start=spans["start"].clip(lower=first_day), stop=spans["stop"].clip(upper=last_day)).query(
+        "stop > start"
+    )
+    within = events["day"].between(first_day, last_day, inclusive="right")
+    reader.record("left out", reason, events.index[~within])
+    events = events[within]
     died = reader.of_subject(reader.counts(mapping.death), "max") > 0 if mapping.death else np.zeros(len(day), bool)
+    died &= reader.of_subject(reader.days(mapping.follow_up) if mapping.follow_up else day, "max") <= last_day
     if reader.problems:
-        raise InputError(*reader.problems)
+        raise InputError(*dict.fromkeys(reader.problems))
     if spans.empty or events.empty:
         raise refusal("No event is left within any time at risk.", "Check the time, event and follow-up columns.")
 
-    if merged := events.duplicated(["subject", "day"]).sum():
-        reader.notes.append(f"{counted(merged, 'event')} merged with another at the same time, at the worst grade.")
+    reason = "another event has the same time, and the worst grade counts"
+    reader.record("merged", reason, events.index[events.duplicated(["subject", "day"])])
+    at_risk = np.isin(reader.subject, spans["subject"])
+    reader.record("left out", "the subject is never at risk", ~at_risk & ~np.isin(table.lines, ledger.left_out))
     first = np.unique(reader.subject, return_index=True)[1]
     covariates, unusable = _subject_covariates(table, mapping, reader.subject, np.unique(reader.subject[is_event]))
     about = Description(
-        mapping=mapping, grades=tuple(grades.cat.categories), notes=tuple(reader.notes), unusable=unusable
+        mapping=mapping,
+        grades=tuple(grades.cat.categories),
+        notes=ledger.notes,
+        changes=ledger.changes,
+        unusable=unusable,
     )
     whole = Histories(about, reader.ids, covariates, _without_seams(spans), events.reset_index(drop=True), died[first])
     return whole.select(np.isin(np.arange(len(first)), spans["subject"]))
+
+
+def _filtered(table: Table, mapping: Mapping, ledger: Ledger) -> tuple[Table, dict[str, Array]]:
+    """The subjects that the filters keep, and by reason the events. Leaving out an event keeps its subject at risk."""
+    subject, of_events = str(mapping.subject), {}
+    for column, values in mapping.where.items():
+        if not (hits := filters.matching(table, column, values)).any():
+            raise filters.no_match(table, column, values)
+        quiet = (
+            holds(table.cells[mapping.event], ["0", *_NO]) if mapping.event else is_missing(table.cells[mapping.time])
+        )
+        is_silent_there = quiet.any() and is_missing(table.cells[column])[quiet].all()
+        is_role = column in (mapping.event, mapping.severity)
+        if is_role or filters.values_by_subject(table, subject, column) > 1 or is_silent_there:
+            of_events[column] = values
+        else:
+            table = ledger.leave_out(
+                table, ~np.isin(table.codes(subject), table.codes(subject)[hits]), filters.reason(column, values)
+            )
+    return table, {
+        filters.reason(name, values): filters.matching(table, name, values) for name, values in of_events.items()
+    }
 
 
 def _grades(table: Table, mapping: Mapping, status: Array | None) -> pd.Series:
@@ -166,8 +213,7 @@ def _from_events(reader: _Reader, rows: pd.DataFrame, is_event: Array) -> tuple[
     lost = lost | reader.excluded(
         mapping.time, is_event & (day > end), "{} is after the end of follow-up.", "the event is after follow-up"
     )
-    if under_way.any():
-        reader.notes.append(f"{counted(under_way.sum(), 'episode')} under way at entry: the time at risk starts later.")
+    reader.record("recoded", "the episode is under way at entry, so the time at risk starts later", under_way)
 
     episodes = _off_day_zero(reader, rows.assign(end=end, over=over)[is_event & ~lost]).sort_values(["subject", "day"])
     episodes["over"] = np.fmax(episodes["over"], episodes["day"]).groupby(episodes["subject"]).cummax()
@@ -179,8 +225,9 @@ def _from_events(reader: _Reader, rows: pd.DataFrame, is_event: Array) -> tuple[
         .transform("min")
     )
     counts = episodes["day"] > before.clip(lower=0)
-    if within := (~counts & (episodes["day"] >= 0)).sum():
-        reader.notes.append(f"{counted(within, 'event')} during an earlier episode counted as part of it.")
+    reader.record(
+        "merged", "the event falls within an earlier episode", episodes.index[~counts & (episodes["day"] >= 0)]
+    )
     ends = pd.Series(end[~unfollowed]).groupby(reader.subject[~unfollowed]).first()
     last = pd.DataFrame(
         {"start": episodes.groupby("subject")["over"].max().reindex(ends.index).fillna(0), "stop": ends}
@@ -189,8 +236,6 @@ def _from_events(reader: _Reader, rows: pd.DataFrame, is_event: Array) -> tuple[
         counts
     ].drop_duplicates()
     spans = pd.concat([leading, last.rename_axis("subject").reset_index()]).query("stop > start")
-    if never := len(ends) - spans["subject"].nunique():
-        reader.notes.append(f"{counted(never, 'subject')} left out: never at risk.")
     return spans, episodes.loc[counts, ["subject", "day", "grade"]]
 
 
@@ -223,8 +268,7 @@ def _from_intervals(reader: _Reader, rows: pd.DataFrame, is_event: Array) -> tup
 
 def _off_day_zero(reader: _Reader, events: pd.DataFrame) -> pd.DataFrame:
     """The hazard need not be finite at time 0."""
-    if count := (events["day"] == 0).sum():
-        reader.notes.append(f"{counted(count, 'event')} on day 0 moved to half a day.")
+    reader.record("recoded", "an event on day 0 is moved to half a day", events.index[events["day"] == 0])
     return events.assign(day=events["day"].mask(events["day"] == 0, events["end"].clip(upper=_HALF_A_DAY)))
 
 

@@ -20,15 +20,16 @@ class Histories(Data):
 
     @property
     def summary(self) -> str:
-        sizes = (
-            f"{counted(len(self.subject_ids), 'subject')}, "
-            f"{counted(len(self.events.drop_duplicates(['subject', 'day'])), 'event')}"
-        )
+        sizes = f"{counted(len(self.subject_ids), 'subject')}, {counted(len(self.distinct_events), 'event')}"
         return f"{sizes}, {self.years_at_risk.sum():,.0f} years at risk"
 
     @property
     def baseline_covariates(self) -> pd.DataFrame:
         return self.covariates.set_axis(self.subject_ids)
+
+    @property
+    def distinct_events(self) -> pd.DataFrame:
+        return self.events.sort_values(["subject", "day", "grade"]).drop_duplicates(["subject", "day"], keep="last")
 
     @property
     def years_at_risk(self) -> Array:

@@ -1,54 +1,130 @@
 """The one way from files to data, for the page, the command and Python."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeAlias
 
 import pandas as pd
 from pydantic import ValidationError
 
-from modelcore.base import refusal, settings_error
+from modelcore.base import InputError, Problem, refusal, settings_error
 from modelcore.data.dataset import Data, Dataset, Description
 from modelcore.data.event_columns import holds_events, joined, recognise_events
 from modelcore.data.events import to_histories
+from modelcore.data.formats import Files, Source
 from modelcore.data.histories import Histories
-from modelcore.data.mapping import Mapping, recognise
-from modelcore.data.table import Table, check_size, read_table, stack
+from modelcore.data.joining import harmonised
+from modelcore.data.ledger import Ledger
+from modelcore.data.limits import check_size
+from modelcore.data.long import offered_items
+from modelcore.data.mapping import Mapping, spelled
+from modelcore.data.recognition import recognise
+from modelcore.data.table import Table
+from modelcore.data.total_table import split_off
 from modelcore.data.wide import to_dataset
 
+Location: TypeAlias = str | PathLike[str] | pd.DataFrame
 
-def read(*sources: str | PathLike[str] | pd.DataFrame, **mapping: Any) -> Any:
-    """A Dataset or Histories from CSV files or data frames. Keywords are the fields of `Mapping`."""
+
+@dataclass
+class Reading:
+    """How far an import got: `data`, or else the problems and whatever was recognised before them."""
+
+    mapping: Mapping
+    sheets: list[str] = field(default_factory=list)
+    tables: list[Table] = field(default_factory=list)
+    columns: list[str] = field(default_factory=list)
+    offered_items: list[str] = field(default_factory=list)
+    ledger: Ledger = field(default_factory=Ledger)
+    problems: tuple[Problem, ...] = ()
+    data: Data | None = None
+
+    def checked(self) -> Data:
+        if self.data is None:
+            raise InputError(*self.problems)
+        return self.data
+
+    def changed_rows(self) -> pd.DataFrame:
+        self.checked()
+        return self.ledger.rows(self.tables)
+
+
+def read(*sources: Location, **mapping: Any) -> Any:
+    """A Dataset or Histories from files or data frames. Keywords are the fields of `Mapping`."""
+    return read_paths(sources, mapping).checked()
+
+
+def changed_rows(*sources: Location, **mapping: Any) -> pd.DataFrame:
+    """The rows that `read` leaves out, merges or recodes, each with its reason."""
+    return read_paths(sources, mapping).changed_rows()
+
+
+def make_mapping(settings: dict[str, Any]) -> Mapping:
     try:
-        given = Mapping(**mapping)
+        return Mapping(**settings)
     except ValidationError as error:
         raise settings_error(error) from error
-    return to_data(*interpret([_table(source) for source in sources], given))
 
 
-def _table(source: str | PathLike[str] | pd.DataFrame) -> Table:
-    if isinstance(source, pd.DataFrame):
-        return read_table(source.to_csv(index=False).encode(), "the data frame")
+def read_paths(sources: Sequence[Location], settings: dict[str, Any]) -> Reading:
+    given = make_mapping(settings)
     try:
-        check_size(Path(source).stat().st_size)
-        return read_table(Path(source).read_bytes(), Path(source).name)
+        check_size(sum(Path(own).stat().st_size for own in sources if not isinstance(own, pd.DataFrame)))
+        files: list[Source] = [
+            (f"data frame {index}", own) if isinstance(own, pd.DataFrame) else (Path(own).name, Path(own).read_bytes())
+            for index, own in enumerate(sources, 1)
+        ]
     except OSError as error:
-        raise refusal(f"{source} cannot be read: {error.strerror}.", "Check the path.") from error
+        raise refusal(f"{error.filename} cannot be read: {error.strerror}.", "Check the path.") from error
+    return read_files(files, given)
 
 
-def interpret(tables: Sequence[Table], given: Mapping) -> tuple[Table, Mapping]:
-    """The files as one table, and `given` with what could be recognised."""
-    if not holds_events(tables, given):
-        table = stack(tables)
-        return table, recognise(table, given)
-    is_pair = len(tables) == 2 and set(tables[0].columns) != set(tables[1].columns)
-    table = joined(tables, given) if is_pair else stack(tables)
-    return table, recognise_events(table, given)
+def read_files(sources: Sequence[Source], given: Mapping) -> Reading:
+    reading = Reading(given)
+    try:
+        _load(reading, sources)
+        _interpret(reading)
+    except InputError as error:
+        reading.problems = error.problems
+    return reading
 
 
-def to_data(table: Table, mapping: Mapping) -> Data:
-    return to_histories(table, mapping) if mapping.kind == "events" else to_dataset(table, mapping)
+def _load(reading: Reading, sources: Sequence[Source]) -> None:
+    files = Files(sources)
+    reading.sheets = files.sheet_names
+    reading.tables = files.tables(reading.mapping.sheets)
+    reading.mapping = reading.mapping.model_copy(update={"sheets": tuple(dict.fromkeys(files.sheets_read)) or None})
+    reading.ledger.remarks += files.notes
+    for table in reading.tables:
+        for reason, lines in table.passed_over.items():
+            reading.ledger.record("left out", reason, lines)
+
+
+def _interpret(reading: Reading) -> None:
+    given, ledger = reading.mapping, reading.ledger
+    reading.columns = _columns(reading.tables)
+    tables, pairs = split_off(reading.tables)
+    tables, subject = harmonised(tables, given.subject)
+    reading.columns = _columns(tables)
+    where = {spelled(name, reading.columns, "where"): values for name, values in given.where.items() if values}
+    given = reading.mapping = given.model_copy(
+        update={"subject": subject, "where": where, "total_table": pairs or given.total_table}
+    )
+    if holds_events(tables, given):
+        reading.mapping = given.model_copy(update={"kind": "events"})
+        table = joined(tables, given, ledger)
+        reading.columns, reading.mapping = table.columns, recognise_events(table, given)
+        reading.data = to_histories(table, reading.mapping, ledger)
+    else:
+        reading.mapping = recognise(tables, given)
+        reading.offered_items = offered_items(tables, reading.mapping)
+        reading.data = to_dataset(tables, reading.mapping, ledger)
+
+
+def _columns(tables: Sequence[Table]) -> list[str]:
+    return list(dict.fromkeys(column for table in tables for column in table.columns))
 
 
 def read_stored(file: BinaryIO) -> Data:

@@ -1,46 +1,102 @@
 """Item columns as legal scores."""
 
 import numpy as np
+import pandas as pd
 
 from modelcore.base import Array, InputError, Problem, listing, refusal
-from modelcore.data.cells import is_missing, to_numbers
+from modelcore.data.cells import distinct, holds, is_missing, to_numbers
 from modelcore.data.dataset import Item
-from modelcore.data.mapping import MAX_SCORES, Mapping, numbered_series
+from modelcore.data.ledger import Action, Ledger
+from modelcore.data.limits import MAX_SCORES
+from modelcore.data.mapping import ItemDefinition, Mapping
+from modelcore.data.names import numbered_series
 from modelcore.data.table import Table
 from modelcore.instruments import instruments
 
-_DECLARE = "Correct it, or declare it a missing-value code."
+_DECLARE = "Correct it, recode it, or declare it no answer."
 
 
-def read_scores(table: Table, mapping: Mapping, names: list[str]) -> tuple[tuple[Item, ...], Array]:
-    missing = np.column_stack([is_missing(table.cells[name], mapping.missing) for name in names])
-    scores = np.column_stack([to_numbers(table.cells[name], "," if mapping.decimal != "." else ".") for name in names])
+def unanswered(table: Table, mapping: Mapping, names: list[str]) -> Array:
+    """Rows × items."""
+    instrument = instruments().get(mapping.instrument or "")
+    codes = (*mapping.missing, *(instrument.missing_codes if instrument else ()))
+    return np.array([is_missing(table.cells[name], codes) for name in names]).T
+
+
+def as_coded(table: Table, mapping: Mapping, names: list[str], missing: Array) -> Array:
+    """Rows × items, before any shift or reversal. NaN where there is no answer, and infinite where it is no number."""
+    scores = np.empty(missing.shape, np.float32, order="F")
+    for own, name in zip(scores.T, names, strict=True):
+        values, codes = distinct(table.cells[name])
+        cells = values.astype("category")
+        numbers = to_numbers(cells, "," if mapping.decimal != "." else ".")
+        for text, score in mapping.recode.items():
+            numbers[holds(cells, [text])] = score
+        own[:] = np.where(np.abs(numbers) < 1e9, numbers, np.inf)[codes]
     scores[missing] = np.nan
-    whole = scores == np.round(scores)
-    items = _items(mapping, names, np.where(whole, scores, np.nan))
-    scores += mapping.score_shift
+    return scores
 
-    lowest, highest = np.array([(item.lowest, item.highest) for item in items]).T
+
+def legal_scores(table: Table, mapping: Mapping, names: list[str], coded: Array) -> tuple[tuple[Item, ...], Array]:
+    whole = np.isfinite(coded) & (coded == np.round(coded))
+    items, scores = _items(mapping, names, coded, whole), coded + mapping.score_shift
+    lowest, highest = np.array([(item.lowest, item.highest) for item in items], np.float32).T
     outside = whole & ((scores < lowest) | (scores > highest))
     setting, remedy = "missing", _DECLARE
     if mapping.instrument not in instruments():
         remedy += " If it is a real score, set the score range."
-    elif not (whole & ((scores <= lowest) | (scores > highest + 1))).any():
+    elif outside.any() and not (whole & (scores == lowest)).any() and (outside & (scores == highest + 1)).any():
         setting = "score_shift"
         remedy = f"The scores seem to start at 1: shift them by −1, or say that this is not {mapping.instrument}."
-
     problems: list[Problem] = []
     for index, item in enumerate(items):
-        unreadable = ~missing[:, index] & ~whole[:, index]
+        unreadable = ~np.isnan(coded[:, index]) & ~whole[:, index]
         problems += table.problems(item.name, unreadable, "{} is not a whole-number score.", _DECLARE, "missing")
-        cause = f"{{}} is outside this item's scores, {item.lowest} to {item.highest}."
-        problems += table.problems(item.name, outside[:, index], cause, remedy, setting)
+        cause = f"{{}} is outside the scores of {item.name}, {item.lowest} to {item.highest}."
+        one_above = outside[:, index] & (scores[:, index] == item.highest + 1)
+        problems += table.problems(item.name, one_above, cause, remedy, setting)
+        other = remedy if setting == "missing" else _DECLARE
+        problems += table.problems(item.name, outside[:, index] & ~one_above, cause, other, "missing")
     if problems:
         raise InputError(*problems)
-    return items, scores.astype(np.float32)
+    turned = np.isin(names, mapping.reverse)
+    scores[:, turned] = (lowest + highest)[turned] - scores[:, turned]
+    return items, scores
 
 
-def _items(mapping: Mapping, names: list[str], scores: Array) -> tuple[Item, ...]:
+def record_recodings(
+    table: Table, mapping: Mapping, names: list[str], missing: Array, used: Array, ledger: Ledger
+) -> None:
+    def record(action: Action, reason: str, cells: dict[str, Array]) -> None:
+        lines = [
+            (table.origins[name].lines if name in table.origins else table.lines)[used & own]
+            for name, own in cells.items()
+        ]
+        ledger.record(action, reason, pd.unique(np.concatenate([np.empty(0, int), *lines])))
+
+    absent = dict(zip(names, missing.T, strict=True))
+    worded = {name: own & ~holds(table.cells[name], [""]) for name, own in absent.items()}
+    words = {f"“{word}”" for name, own in worded.items() for word in table.cells[name][own & used].unique()}
+    record("recoded", f"{listing(sorted(words))} read as no answer", worded)
+    for text, score in mapping.recode.items():
+        record(
+            "recoded",
+            f"“{text}” read as {score}",
+            {name: holds(table.cells[name], [text]) & ~absent[name] for name in names},
+        )
+    if mapping.score_shift:
+        record("recoded", f"scores shifted by {mapping.score_shift:+}", {name: ~own for name, own in absent.items()})
+    turned = [name for name in names if name in mapping.reverse]
+    record("recoded", f"{listing(turned)} reversed", {name: ~absent[name] for name in turned})
+
+
+def scales(names: list[str]) -> list[list[str]]:
+    """Items that are taken to share their scores: each numbered series, and the columns that are in none."""
+    series = numbered_series(names)
+    return list(filter(None, [*series, [name for name in names if not any(name in own for own in series)]]))
+
+
+def _items(mapping: Mapping, names: list[str], coded: Array, whole: Array) -> tuple[Item, ...]:
     if instrument := instruments().get(mapping.instrument or ""):
         found = instrument.find_items(names)
         if not found and len(names) == len(instrument.items):
@@ -50,22 +106,32 @@ def _items(mapping: Mapping, names: list[str], scores: Array) -> tuple[Item, ...
             cause = f"These columns do not each name one item of {instrument.name}: {listing(unmatched)}."
             raise refusal(cause, "Leave them out, or choose another questionnaire.", setting="instrument")
         return tuple(Item(name=name, **found[name].model_dump(exclude={"codes"})) for name in names)
-
-    # A numbered series shares its scores; so do the columns that are in none.
-    series = numbered_series(names)
-    series.append([name for name in names if not any(name in own for own in series)])
     items: dict[str, Item] = {}
-    for own in filter(None, series):
-        seen = scores[:, np.isin(names, own)]
-        lowest, highest = np.add(mapping.score_range or _plausible_range(seen[np.isfinite(seen)]), mapping.score_shift)
-        if not 0 <= highest - lowest < MAX_SCORES:
-            raise refusal(
-                f"The scores of {listing(own, 3)} run from {lowest} to {highest}; "
-                f"an item can have {MAX_SCORES} scores at most.",
-                "Choose only ordinal item columns, not totals, or group the scores.",
-                setting="items",
+    for scale in scales(names):
+        usual = mapping.score_range or _plausible_range(coded[whole & np.isin(names, scale)])
+        for name in scale:
+            own = mapping.definitions.get(name, ItemDefinition())
+            lowest, highest = (
+                (default if given is None else given) + mapping.score_shift
+                for given, default in zip((own.lowest, own.highest), usual, strict=True)
             )
-        items |= {name: Item(name=name, lowest=lowest, highest=highest) for name in own}
+            if not 0 <= highest - lowest < MAX_SCORES:
+                raise refusal(
+                    f"The scores of {listing([name] if name in mapping.definitions else scale, 3)} run from {lowest} "
+                    f"to {highest}; "
+                    f"an item can have {MAX_SCORES} scores at most.",
+                    "Choose only ordinal item columns, not totals, or group the scores.",
+                    setting="items",
+                )
+            number = name if own.label else ""
+            items[name] = Item(
+                name=name, number=number, label=own.label, lowest=lowest, highest=highest, domain=own.domain.strip()
+            )
+    if len({bool(item.domain) for item in items.values()}) > 1:
+        lacking = listing(name for name, item in items.items() if not item.domain)
+        raise refusal(
+            f"Some items have a domain, but not {lacking}.", "Give every item one, or none.", setting="definitions"
+        )
     return tuple(items[name] for name in names)
 
 
@@ -79,3 +145,23 @@ def _plausible_range(seen: Array) -> tuple[int, int]:
     if 0 < -main[0] < main[-1] - 1:
         main = main[main >= 0]
     return int(main[0]), int(main[-1])
+
+
+def opposed_items(items: tuple[Item, ...], scores: Array) -> tuple[str, ...]:
+    """Those that clearly fall as the rest of their domain or series rises, as reverse-keyed items do."""
+    frame = pd.DataFrame(scores[:: len(scores) // 20_000 + 1], columns=[item.name for item in items], dtype=float)
+    frame = ((frame - frame.mean()) / frame.std().clip(lower=1e-9)).fillna(0)
+    domains = [
+        [item.name for item in items if item.domain == domain]
+        for domain in dict.fromkeys(item.domain for item in items)
+    ]
+    opposed: list[str] = []
+    for scale in domains if items[0].domain else scales(domains[0]):
+        if len(scale) > 2:
+            own = frame[scale].to_numpy()
+            signs = np.sign(np.linalg.eigh(own.T @ own)[1][:, -1])
+            signs *= np.sign(signs.sum()) or signs[0]
+            rest = (own @ signs)[:, None] - own * signs
+            correlations = (own * rest).sum(axis=0) / np.sqrt((own**2).sum(axis=0) * (rest**2).sum(axis=0) + 1e-9)
+            opposed += np.array(scale, object)[correlations < -max(0.2, 4 / np.sqrt(len(own)))].tolist()
+    return tuple(opposed)

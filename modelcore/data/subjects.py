@@ -1,10 +1,32 @@
 """The subject column."""
 
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+
 import numpy as np
 
 from modelcore.base import Array, Problem
-from modelcore.data.cells import distinct, is_missing
+from modelcore.data.cells import distinct, is_missing, whole_numbers_plainly
 from modelcore.data.table import Table
+from modelcore.instruments import plain
+
+_NAMES = r"usubjid|subjid|patno|p?id|(?:subj|subject|patient|participant|person|user|record)(?:id|no|number)?"
+
+
+def subject_columns(columns: Iterable[str]) -> list[str]:
+    return [column for column in columns if re.fullmatch(_NAMES, plain(column))]
+
+
+def find_subject(table: Table, among: Iterable[str]) -> str | None:
+    """Of the columns named like a subject, the one with most subjects, short of numbering the rows."""
+    named = subject_columns(among)
+    return max(named, key=lambda column: len(table.cells[column].cat.categories) % len(table.cells), default=None)
+
+
+def with_plain_ids(table: Table, column: str) -> Table:
+    """IDs that a program wrote as 7.0 or 7.0000E+00 are 7, as in the study's other files."""
+    return replace(table, cells=table.cells.assign(**{column: whole_numbers_plainly(table.cells[column])}))
 
 
 def read_subjects(table: Table, column: str) -> tuple[Array, Array, list[Problem]]:

@@ -3,54 +3,67 @@
 import numpy as np
 import pandas as pd
 
-from modelcore.base import DAYS_A_YEAR, Array, InputError, refusal
-from modelcore.data.cells import decimal_mark, to_dates, to_numbers
-from modelcore.data.mapping import DAYS_IN, Mapping
+from modelcore.base import DAYS_A_YEAR, Array, InputError, counted, refusal
+from modelcore.data.cells import decimal_mark, holds, is_monthly, to_dates, to_numbers
+from modelcore.data.ledger import Ledger
+from modelcore.data.mapping import BASELINES, DAYS_IN, Mapping
 from modelcore.data.table import Table
+from modelcore.data.visits import BASELINE_LABELS, one_time_a_visit, visits_apart
 
 MAX_DAYS = 100 * DAYS_A_YEAR
-BASELINES = {
-    "zero": "time 0 in the file",
-    "day_one": "time 1 in the file, which has no time 0",
-    "first_answer": "each subject's first answered day",
-}
 
 
-def read_days(table: Table, mapping: Mapping, subject: Array) -> Array:
+def read_days(table: Table, mapping: Mapping, subject: Array, answered: Array, ledger: Ledger) -> Array:
+    """A row without answers need not have a time, and then gets NaN."""
     column, unit = mapping.time, mapping.time_unit
-    if column is None:
+    if not column:
         return np.zeros(len(subject))
     if unit is None:
         raise refusal("The name does not give its unit.", "Choose the time unit.", column=column, setting="time_unit")
     if unit == "dates":
-        times, lead = to_dates(table, column, mapping.day_first)
-    else:
-        times = to_numbers(table.cells[column], mapping.decimal or decimal_mark(table, column))
-    cause = "{} is not a date." if unit == "dates" else f"{{}} is not a number of {unit}."
-    if problems := table.problems(column, np.isnan(times), cause, "Give every answered row a time."):
-        raise InputError(*problems)
-
-    if unit == "dates":
+        clock, lead = to_dates(table, column, mapping.day_first)
+        times = clock - lead
         # From midnight, so that whole days are calendar days whatever the hour of the first answer.
-        days = times - lead - pd.Series(np.floor(times) - lead).groupby(subject).transform("min").to_numpy()
+        midnights = times if is_monthly(table.cells[column]) else np.floor(clock) - lead
     else:
-        days = _since_baseline(times, mapping, column, subject) * DAYS_IN[unit]
-    cause = "{} is more than 100 years from baseline."
-    if problems := table.problems(column, np.abs(days) > MAX_DAYS, cause, "Check it and the unit."):
+        times = midnights = to_numbers(table.cells[column], mapping.decimal or decimal_mark(table, column))
+    if mapping.visit:
+        times = one_time_a_visit(table, mapping.visit, subject, times, ledger)
+    cause = "{} is not a date." if unit == "dates" else f"{{}} is not a number of {unit}."
+    if problems := table.problems(column, answered & np.isnan(times), cause, "Give every answered row a time."):
         raise InputError(*problems)
-    return np.round(days, 6)  # to a tenth of a second, so that 1/365 years is one day
+    days = (times - _origins(table, mapping, subject, midnights, answered, ledger)) * DAYS_IN.get(unit, 1)
+    cause = "{} is more than 100 years from baseline."
+    if problems := table.problems(column, answered & (np.abs(days) > MAX_DAYS), cause, "Check it and the unit."):
+        raise InputError(*problems)
+    days = np.round(days, 6)  # to a tenth of a second, so that 1/365 years is one day
+    return visits_apart(table, mapping.visit, subject, days, ledger) if mapping.visit and unit == "dates" else days
 
 
-def _since_baseline(times: Array, mapping: Mapping, column: str, subject: Array) -> Array:
-    if mapping.baseline == "first_answer":
-        return times - pd.Series(times).groupby(subject).transform("min").to_numpy()
-    if mapping.baseline == "day_one":
-        return np.where(times >= 1, times - 1, times)
-    if mapping.baseline is None and times.min() > max(1, np.ptp(times)):
-        raise refusal(
-            f"The earliest time is {times.min():g}, so time 0 may not be the study's start.",
-            "Choose what counts as baseline.",
-            column=column,
-            setting="baseline",
-        )
-    return times
+def _origins(table: Table, mapping: Mapping, subject: Array, times: Array, answered: Array, ledger: Ledger) -> Array:
+    """What each row's time is counted from."""
+
+    def earliest(values: Array, rows: Array | bool) -> Array:
+        return pd.Series(np.where(rows, values, np.nan)).groupby(subject).transform("min").to_numpy()
+
+    baseline, dated = mapping.baseline or "zero", mapping.time_unit == "dates"
+    baseline = "first_answer" if dated and baseline in ("zero", "day_one") else baseline
+    ledger.remarks.append(f"Day 0 is {BASELINES[baseline]}.")
+    if baseline in ("zero", "day_one"):
+        first = np.nanmin(times[answered])
+        if mapping.baseline is None and first > max(1, np.nanmax(times[answered]) - first):
+            cause = f"The earliest time is {first:g}, so time 0 may not be the study's start."
+            raise refusal(cause, "Choose what counts as baseline.", column=mapping.time, setting="baseline")
+        return 1.0 * (times >= 1) * (baseline == "day_one")
+    if baseline == "first_answer":
+        return earliest(times, answered)
+    if baseline == "visit" and mapping.visit:
+        origins = earliest(times, holds(table.cells[mapping.visit], BASELINE_LABELS))
+    elif baseline == "entry" and mapping.entry and dated:
+        origins = earliest(np.floor(to_dates(table, mapping.entry, mapping.day_first)[0]), True)
+    else:
+        needs = "a column of visits" if baseline == "visit" else "times as dates, and a column with the date of entry"
+        raise refusal(f"This baseline needs {needs}.", "Choose one, or another baseline.", setting=baseline)
+    if lacking := np.unique(subject[answered & np.isnan(origins)]).size:
+        ledger.remarks.append(f"For {counted(lacking, 'subject')} without one, day 0 is the first answered day.")
+    return np.where(np.isnan(origins), earliest(times, answered), origins)

@@ -1,28 +1,37 @@
-"""A wide table (a row for each subject and time, a column for each item) as a Dataset."""
+"""A questionnaire's files as a Dataset, by way of one wide table: a row for each visit, a column for each item."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse.csgraph import connected_components
 
 from modelcore.base import Array, InputError, Problem, counted, listing, refusal
 from modelcore.data.cells import is_missing
 from modelcore.data.covariates import read_covariates
 from modelcore.data.dataset import Dataset, Description
+from modelcore.data.filters import filtered, window
+from modelcore.data.joining import alike, one_row_a_subject, with_subjects
+from modelcore.data.ledger import Ledger
+from modelcore.data.limits import MAX_ITEMS
+from modelcore.data.long import is_long, widened
 from modelcore.data.mapping import Mapping
-from modelcore.data.scores import read_scores
+from modelcore.data.repeats import one_row_each
+from modelcore.data.scores import as_coded, legal_scores, opposed_items, record_recodings, unanswered
 from modelcore.data.subjects import read_subjects
-from modelcore.data.table import Table
-from modelcore.data.times import BASELINES, read_days
+from modelcore.data.table import FILE_STRIDE, Table, group_numbers, stack
+from modelcore.data.times import read_days
+from modelcore.data.total_table import total_table
+from modelcore.data.visits import in_chosen_state
 
-MAX_ITEMS = 200
 
-
-def to_dataset(table: Table, mapping: Mapping) -> Dataset:
-    subject_column, names = _required_columns(table, mapping)
-    table, names, notes = _answered(table, mapping, names)
-    ids, subject, problems = read_subjects(table, subject_column)
+def to_dataset(tables: Sequence[Table], mapping: Mapping, ledger: Ledger) -> Dataset:
+    _check_roles(tables, mapping)
+    table, problems = _one_table(filtered(tables, mapping, ledger), mapping, ledger)
+    table, names, missing = _with_answers(table, mapping, ledger)
+    ids, subject, unnamed = read_subjects(table, str(mapping.subject))
+    problems += unnamed
 
     def collecting(reader: Callable[..., Any], *arguments: Any) -> Any:
         try:
@@ -30,84 +39,139 @@ def to_dataset(table: Table, mapping: Mapping) -> Dataset:
         except InputError as error:
             problems.extend(error.problems)
 
-    days, scored = collecting(read_days, subject), collecting(read_scores, names)
+    answered, coded = np.asarray(~missing.all(axis=1)), as_coded(table, mapping, names, missing)
+    days, keep, outside = collecting(read_days, subject, answered, ledger), answered, answered & False
+    if days is not None:
+        first, last, reason = window(mapping)
+        outside = answered & ((days < first) | (days > last))
+        ledger.record("left out", reason, table.sources(outside))
+        visit = group_numbers(subject, pd.factorize(days, use_na_sentinel=False)[0])
+        keys = group_numbers(visit, _parts(table, missing))
+        keep = in_chosen_state(table, mapping, np.where(answered & ~outside, keys, -1), ledger)
+        keep, clashes = one_row_each(table, mapping, np.where(keep, keys, -1), coded.__getitem__, ledger)
+        problems += clashes
+        coded[~keep & ~(answered & ~outside & bool(clashes))] = np.nan
+    scored = collecting(legal_scores, names, coded)
     if problems:
         raise InputError(*problems)
-    items, scores = scored
-    rows = _one_row_a_time(table, mapping, subject, days, scores, notes)
+    if not keep.any():
+        raise refusal(
+            "No row is left.", "Check the time window, the filters and the rule for repeated times.", setting="repeats"
+        )
+    (items, scores), used = scored, np.isin(visit, visit[keep], kind="table")
+    ledger.record(
+        "left out", "it has no answer", table.sources(~answered & (~used | _in_answering_file(table, answered)))
+    )
+    record_recodings(table, mapping, names, missing, keep, ledger)
+    mapping = mapping.model_copy(update={"total_table": total_table(table, mapping, scores.sum(axis=1), ledger)})
+
+    # A row without answers, or outside the window, may still hold a covariate.
+    informs = keep | outside | (~answered & np.isfinite(days))
     others = [name for name in table.columns if name not in (mapping.subject, mapping.time, *(mapping.items or ()))]
-    covariates, unusable = read_covariates(table, mapping, others, subject, days)
-    notes.append(f"Day 0 is {BASELINES[mapping.baseline or 'zero']}.")
-    about = Description(mapping=mapping, items=items, notes=tuple(notes), unusable=unusable)
-    whole = Dataset(about, ids, covariates.iloc[rows], subject[rows], days[rows], scores[rows])
-    return whole.select(names)
+    covariates, unusable = read_covariates(table.take(informs), mapping, others, subject[informs], days[informs])
+    rows = np.flatnonzero(informs & used)
+    rows = rows[np.lexsort((~keep[rows], days[rows], subject[rows]))]
+    covariates, scores = covariates.iloc[np.cumsum(informs)[rows] - 1], scores[rows]
+    if not (leads := np.diff(visit[rows], prepend=-1) != 0).all():
+        scores, covariates = _joined(scores, covariates, leads, keep[rows], ledger)
+    if opposed := opposed_items(items, scores):
+        ledger.remarks.append(f"These fall as the other items rise, and may be reverse-keyed: {listing(opposed, 30)}.")
+    about = Description(
+        mapping=mapping, items=items, notes=ledger.notes, changes=ledger.changes, unusable=unusable, opposed=opposed
+    )
+    return Dataset(about, ids, covariates, subject[rows[leads]], days[rows[leads]], scores).select(names)
 
 
-def _required_columns(table: Table, mapping: Mapping) -> tuple[str, list[str]]:
-    """With one row a subject, no time is needed."""
-    once_each = mapping.subject is not None and table.cells[mapping.subject].is_unique
-    problems = [
-        Problem(cause=f"No column was recognised as the {role}.", remedy=f"Choose the {role}.", setting=role)
-        for role in ("subject", "time", "items")
-        if not (getattr(mapping, role) or (role == "time" and once_each))
-    ]
-    if problems or not (mapping.subject and mapping.items):
-        raise InputError(*problems)
-    if len({mapping.subject, mapping.time, *mapping.items}) < len(mapping.items) + 2:
-        raise refusal("One column is chosen for two roles.", "Choose different subject, time and item columns.")
-    if len(mapping.items) > MAX_ITEMS:
-        raise refusal(f"There are more than {MAX_ITEMS} items.", "Choose fewer.", setting="items")
-    return mapping.subject, list(mapping.items)
-
-
-def _answered(table: Table, mapping: Mapping, names: list[str]) -> tuple[Table, list[str], list[str]]:
-    """The rows and the items that have any answer."""
-    missing = np.column_stack([is_missing(table.cells[name], mapping.missing) for name in names])
-    if missing.all():
-        raise refusal("The item columns hold no answers.", "Choose other item columns.", setting="items")
-    blank_rows = np.asarray(missing.all(axis=1))
-    blank_items = [name for name, blank in zip(names, missing.T, strict=True) if blank.all()]
-    spellings = {value for index, name in enumerate(names) for value in table.cells[name][missing[:, index]].unique()}
-    notes = []
-    if spellings - {""}:
-        notes.append(f"Read as unanswered: {listing(f'“{word}”' for word in sorted(spellings - {''}))}.")
-    if blank_rows.any():
-        notes.append(f"{counted(blank_rows.sum(), 'row')} without any answer left out.")
-    if blank_items:
-        notes.append(f"Never answered, and left out: {listing(blank_items)}.")
-    return table.take(~blank_rows), [name for name in names if name not in blank_items], notes
-
-
-def _one_row_a_time(
-    table: Table, mapping: Mapping, subject: Array, days: Array, scores: Array, notes: list[str]
-) -> Array:
-    """The rows to keep, sorted by subject and time."""
-    keys = pd.DataFrame({"subject": subject, "days": days})
-    shared = keys[keys.duplicated(keep=False)]
-    answers = pd.concat([shared, pd.DataFrame(scores[shared.index], shared.index)], axis=1)
-    copies = answers.duplicated(keep="last" if mapping.repeats == "last" else "first")
-    if copies.any():
-        notes.append(f"{counted(copies.sum(), 'row')} merged with an identical one.")
-    keys = keys.drop(copies.index[copies])
-
-    clashing = keys[keys.duplicated(keep=False)]
-    if len(clashing) and mapping.repeats is None:
-        groups = sorted(rows.tolist() for rows in clashing.groupby(["subject", "days"]).groups.values())
+def _check_roles(tables: Sequence[Table], mapping: Mapping) -> None:
+    """With one row a subject and item, no time is needed."""
+    roles = {"subject": "subject", "time": "time", "items": "items"}
+    if mapping.layout == "long":
+        roles |= {"item_column": "item's name", "score_column": "score"}
+    if mapping.subject and all(
+        group_numbers(
+            *(table.codes(name) for name in (mapping.subject, mapping.item_column) if name and name in table.cells)
+        ).max()
+        + 1
+        == len(table.lines)
+        for table in (tables if not mapping.time else ())
+    ):
+        del roles["time"]
+    if lacking := [role for role in roles if not getattr(mapping, role)]:
         raise InputError(
             *(
-                Problem(
-                    cause=f"Subject “{table.cells[mapping.subject].iloc[rows[0]]}” has different answers at "
-                    f"“{table.cells[mapping.time].iloc[rows[0]]}” in rows {listing(map(table.place, rows))}.",
-                    remedy=f"Choose which row to keep at repeated times ({len(groups):,} in all).",
-                    row=table.place(rows[1]), column=mapping.time, setting="repeats",
-                )
-                for rows in groups[:5]
+                Problem(cause=f"No column was recognised as the {roles[role]}.", remedy="Choose it.", setting=role)
+                for role in lacking
             )
-        )  # fmt: skip
-    kept = keys.drop_duplicates(keep=False if mapping.repeats == "drop" else mapping.repeats or "first")
-    if len(clashing):
-        rule = "none kept" if mapping.repeats == "drop" else f"the {mapping.repeats} in the file kept"
-        notes.append(f"{counted(len(keys) - len(kept), 'row')} at repeated times left out ({rule}).")
-    if kept.empty:
-        raise refusal("Every row shares its time with another.", "Choose another time column.", setting="time")
-    return kept.sort_values(["subject", "days"]).index.to_numpy()
+        )
+    columns = [mapping.subject, mapping.time, mapping.item_column, mapping.score_column, *(mapping.items or ())]
+    if len(set(filter(None, columns))) < len(list(filter(None, columns))):
+        raise refusal(
+            "One column is chosen for two roles.", "Choose different subject, time and item columns.", setting="items"
+        )
+    if len(mapping.items or ()) > MAX_ITEMS:
+        raise refusal(f"There are more than {MAX_ITEMS} items.", "Choose fewer.", setting="items")
+
+
+def _one_table(tables: Sequence[Table], mapping: Mapping, ledger: Ledger) -> tuple[Table, list[Problem]]:
+    """Files of answers, and of covariates by visit, one below the other; files of subjects beside them."""
+    subject, timed, of_subjects, problems = str(mapping.subject), [], [], []
+    for table in tables:
+        if is_long(table, mapping):
+            table, clashes = widened(table, mapping, ledger)
+            timed.append(table)
+            problems += clashes
+        elif set(mapping.items or ()) & set(table.columns) or (
+            not table.is_unique(subject) and {mapping.time, mapping.visit} & set(table.columns)
+        ):
+            timed.append(table)
+        else:
+            of_subjects.append(table)
+    if not (timed := [table for table in timed if len(table.lines)]):
+        raise _no_answers()
+    table = stack(timed)
+    for subjects in alike(of_subjects):
+        table = with_subjects(table, one_row_a_subject(subjects, subject, ledger), subject, ledger)
+    if mapping.time and mapping.time not in table.cells:
+        raise refusal(
+            "The files of answers lack this column.", "Choose another time.", column=mapping.time, setting="time"
+        )
+    return table, problems
+
+
+def _no_answers() -> InputError:
+    return refusal("The chosen items hold no answers.", "Choose other items, or filter less.", setting="items")
+
+
+def _with_answers(table: Table, mapping: Mapping, ledger: Ledger) -> tuple[Table, list[str], Array]:
+    """The rows that name a subject or hold an answer, the items that have any, and which answers are missing."""
+    names = [name for name in mapping.items or () if name in table.cells]
+    if not names or (missing := unanswered(table, mapping, names)).all():
+        raise _no_answers()
+    idle, asked = missing.all(axis=1) & is_missing(table.cells[mapping.subject]), np.asarray(~missing.all(axis=0))
+    names = [name for name, own in zip(names, asked, strict=True) if own]
+    if never := [name for name in mapping.items or () if name not in names]:
+        ledger.remarks.append(f"Never answered, and left out: {listing(never)}.")
+    return ledger.leave_out(table, idle, "it has no answer"), names, np.asfortranarray(missing[~idle][:, asked])
+
+
+def _parts(table: Table, missing: Array) -> Array:
+    """Files that share an item hold the same part of the questionnaire; other parts are joined to it."""
+    files = table.lines // FILE_STRIDE
+    asks = np.array([np.bincount(files, ~own) > 0 for own in missing.T])
+    return connected_components(asks.T @ asks)[1][files]
+
+
+def _in_answering_file(table: Table, answered: Array) -> Array:
+    files = table.lines // FILE_STRIDE
+    return np.bincount(files, answered)[files] > 0
+
+
+def _joined(
+    scores: Array, covariates: pd.DataFrame, leads: Array, answering: Array, ledger: Ledger
+) -> tuple[Array, pd.DataFrame]:
+    """A visit's rows as one, with the first value that any of them has. `leads` marks each visit's first row."""
+    visit = np.cumsum(leads)
+    if count := int((np.bincount(visit, answering) > 1).sum()):
+        ledger.remarks.append(f"{counted(count, 'visit')} of {visit[-1]:,} joined from more than one file.")
+    joined = covariates.groupby(visit).first() if covariates.size else pd.DataFrame(index=range(visit[-1]))
+    return np.fmax.reduceat(scores, np.flatnonzero(leads)), joined

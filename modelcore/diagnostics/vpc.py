@@ -13,7 +13,7 @@ from modelcore.diagnostics.bands import Summary, Tables, band_table, generators,
 from modelcore.diagnostics.binning import Cells, cells
 from modelcore.diagnostics.exacerbations import EventRule, Exacerbations
 from modelcore.irt.model import IrtFit
-from modelcore.irt.totals import TotalRange
+from modelcore.irt.totals import HundredScale
 
 PERCENTILES = (2.5, 50.0, 97.5)
 _MEASURES = ("observed", "lower", "median", "upper")
@@ -33,12 +33,10 @@ class _DomainChecks:
         self._items = {index: item for index, item in enumerate(fit.items) if item.domain == domain}
         self._previous, self._cells = rows.previous_answers, binned
         self._scores = sorted({score for item in self._items.values() for score in item.scores})
-        self._range = TotalRange.of(fit.items_of(domain))
-        self._logit_totals = self._range.on_logit_scale(np.arange(self._range.lowest, self._range.highest + 1))
-
+        self._scale = HundredScale.of(fit.items_of(domain), rows)
         # A total is missing where any answer is, which is the same rows in every replicate.
-        self._complete = np.isfinite(rows.scores[:, list(self._items)]).all(axis=1)
-        self._placed = np.flatnonzero(self._complete & (binned.of_row >= 0))
+        complete = np.isfinite(rows.scores[:, list(self._items)]).all(axis=1)
+        self._placed = np.flatnonzero(complete & (binned.of_row >= 0))
         self._cell = binned.of_row[self._placed]
         stays, self._stay, self._stay_sizes = np.unique(
             self._cell * len(rows.subject_ids) + rows.subject[self._placed], return_inverse=True, return_counts=True
@@ -46,7 +44,7 @@ class _DomainChecks:
         self._stay_cell = stays // len(rows.subject_ids)
 
         codes = fit.codes(rows)
-        self._events = Exacerbations(rows, events, self._scaled(self._tally(codes)[2])) if events else None
+        self._events = Exacerbations(rows, events, self._scale(self._tally(codes)[2])) if events else None
         self._observed = self.summary(codes)
 
     def _tally(self, codes: Array) -> tuple[Array, Array, Array]:
@@ -62,16 +60,11 @@ class _DomainChecks:
             transitions[:, places[:, None], places] += pairs[:, 1:]
         return scores, transitions, totals
 
-    def _scaled(self, totals: Array) -> Array:
-        scaled = np.full(len(totals), np.nan)
-        scaled[self._complete] = self._logit_totals[totals[self._complete].astype(int) - self._range.lowest]
-        return scaled
-
     def summary(self, codes: Array) -> Summary:
         scores, transitions, totals = self._tally(codes)
-        size, width = len(scores), len(self._logit_totals)
+        size, width = len(scores), len(self._scale.totals)
         placed = totals[self._placed]
-        histogram = np.bincount(self._cell * width + placed.astype(int) - self._range.lowest, minlength=size * width)
+        histogram = np.bincount(self._cell * width + placed.astype(int) - self._scale.lowest, minlength=size * width)
         below = histogram.reshape(size, width).cumsum(axis=1)
         ranks = (below[:, None] < below[:, -1, None, None] * np.array(PERCENTILES)[:, None] / 100).sum(axis=2)
         squares = np.bincount(self._stay, placed**2) - np.bincount(self._stay, placed) ** 2 / self._stay_sizes
@@ -82,9 +75,9 @@ class _DomainChecks:
             "item_scores": ratio(scores, scores.sum(axis=2, keepdims=True)),
             "proportions": ratio(by_group, by_group.sum(axis=2, keepdims=True)),
             "transitions": ratio(transitions, transitions.sum(axis=(1, 2), keepdims=True)),
-            "totals": np.where(below[:, -1:] > 0, ranks + self._range.lowest, np.nan),
+            "totals": np.where(below[:, -1:] > 0, ranks + self._scale.lowest, np.nan),
             "spread": np.sqrt(np.maximum(within, 0)),
-        } | ({"exacerbations": self._events.shares(self._scaled(totals))} if self._events else {})
+        } | ({"exacerbations": self._events.shares(self._scale(totals))} if self._events else {})
 
     def tables(self, simulated: Summary) -> Tables:
         groups, centres = self._cells.groups, self._cells.centres
@@ -111,8 +104,9 @@ class _DomainChecks:
             )
         if self._events:
             totals = tables["totals"]
+            tables["exacerbations"] = tables["exacerbations"].assign(scale=self._scale.name)
             tables["logit_totals"] = totals.assign(
-                **{name: self._range.on_logit_scale(totals[name]) for name in _MEASURES}
+                scale=self._scale.name, **{name: self._scale(totals[name]) for name in _MEASURES}
             )
         return tables
 

@@ -22,8 +22,20 @@ class Instrument(Frozen):
     model: str  # the family that suits it
     items: tuple[InstrumentItem, ...]
     subsets: dict[str, tuple[str, ...]] = {}
-    logit_total: bool = False  # its total is reported on a 0-100 logit scale
+    total_columns: tuple[str, ...] = ()  # codes of the raw total and of the 0-100 total, if it has one
+    missing_codes: tuple[str, ...] = ()
     stage_columns: tuple[str, ...] = ()  # names of a disease stage, of which only the baseline value is used
+
+    @property
+    def highest_total(self) -> int:
+        return sum(item.highest for item in self.items)
+
+    def has_codes(self, columns: Sequence[str]) -> bool:
+        return any(map(self._by_code, columns))
+
+    def is_companion(self, column: str) -> bool:
+        """No item, but worth keeping from a long table."""
+        return self.is_stage(column) or plain(column) in map(plain, self.total_columns)
 
     def find_items(self, columns: Sequence[str]) -> dict[str, InstrumentItem]:
         """The item that each column holds, going by its code or its number."""
@@ -36,7 +48,7 @@ class Instrument(Frozen):
         numbers = {self._number(column) for column in columns} - {""}
         domains = {item.domain for item in self.items if item.number in numbers}
         whole = {item.number for item in self.items if item.domain in domains}
-        return any(map(self._by_code, columns)) or (bool(numbers) and numbers == whole)
+        return self.has_codes(columns) or (bool(numbers) and numbers == whole)
 
     def is_stage(self, column: str) -> bool:
         return plain(column) in map(plain, self.stage_columns)
@@ -63,3 +75,11 @@ def plain(name: str) -> str:
 def instruments() -> dict[str, Instrument]:
     known = [Instrument.model_validate_json(file.read_bytes()) for file in sorted(Path(__file__).parent.glob("*.json"))]
     return {instrument.name: instrument for instrument in known}
+
+
+def item_key(column: str) -> str:
+    """The same for every code of a known item, and for a name in any letter case."""
+    code = plain(column).upper()
+    return next(
+        (item.codes[0] for own in instruments().values() for item in own.items if code in item.codes), column.casefold()
+    )

@@ -1,4 +1,4 @@
-"""The total of a model's items, and the 0-100 scale that symptom-defined exacerbations are judged on."""
+"""The 0-100 scale of a total, on which symptom-defined exacerbations are judged."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,21 +7,31 @@ import numpy as np
 from scipy.special import logit
 
 from modelcore.base import Array
-from modelcore.data.dataset import Item
-
-LOGIT_SCALE = "approximate 0-100 scale"
+from modelcore.data.dataset import Dataset, Item
 
 
-class TotalRange(NamedTuple):
+class HundredScale(NamedTuple):
+    name: str  # for every axis, table and export that rests on it
     lowest: int
-    highest: int
+    totals: Array  # for each raw total from the lowest
 
     @classmethod
-    def of(cls, items: Sequence[Item]) -> "TotalRange":
-        return cls(sum(item.lowest for item in items), sum(item.highest for item in items))
+    def of(cls, items: Sequence[Item], data: Dataset | None = None) -> "HundredScale":
+        """The user's table, where it applies. Otherwise the logit of (raw + 1) / (highest + 2), stretched to 0-100."""
+        lowest, highest = sum(item.lowest for item in items), sum(item.highest for item in items)
+        logits = logit(np.arange(1, highest - lowest + 2) / (highest - lowest + 2))
+        approximate = np.round(50 * (1 + logits / logits[-1]), 9)
+        table = (
+            data.about.mapping.total_table
+            if data and data.instrument and len(items) == len(data.instrument.items)
+            else {}
+        )
+        if not table:
+            return cls("approximate 0-100 scale", lowest, approximate)
+        raws, totals = np.array(sorted(({0: 0.0, highest: 100.0} | table).items())).T
+        name = "EXACT 0-100 scale" if len(table) > highest else "partly interpolated 0-100 scale"
+        return cls(name, lowest, np.interp(approximate, approximate[raws.astype(int)], totals))
 
-    def on_logit_scale(self, raw: Array) -> Array:
-        """The logit of (raw + 1) / (highest + 2), stretched to 0-100. EXACT's own table is licensed."""
-        width = self.highest - self.lowest + 2
-        end = logit(1 - 1 / width)
-        return np.round(50 * (1 + logit((raw - self.lowest + 1) / width) / end), 9)
+    def __call__(self, raw: Array) -> Array:
+        """NaN stays NaN."""
+        return np.interp(raw, self.lowest + np.arange(len(self.totals)), self.totals)

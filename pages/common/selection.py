@@ -7,8 +7,9 @@ import dash
 import dash_mantine_components as dmc
 from dash import State, dcc
 
-from components.figures.style import Colour, ordered_colours
+from components.figures.style import Colour, score_colours
 from components.parts import address, empty_state, link_button, page
+from modelcore.irt.totals import HundredScale
 from workspace.records import DatasetRecord, FitRecord
 from workspace.server import current
 
@@ -35,9 +36,11 @@ class Selected(NamedTuple):
 
     @property
     def score_colours(self) -> dict[int, Colour]:
-        """By the questionnaire's whole range, so that a score has one colour in every view of every fit."""
-        items = self.data.items
-        return ordered_colours(range(min(item.lowest for item in items), max(item.highest for item in items) + 1))
+        return score_colours(self.data.items)
+
+    @property
+    def scale_name(self) -> str:
+        return HundredScale.of(self.fit.items, self.data).name
 
 
 def _simulated_badge(simulated: bool) -> dmc.Badge | None:

@@ -1,0 +1,60 @@
+"""A reading's verdict, and the first rows of its files."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import dash_mantine_components as dmc
+import pandas as pd
+
+from components import view
+from components.forms.mapping import COLUMNS
+from components.parts import notes, problem_alert
+from components.tables import grid, grid_content
+from modelcore.base import Problem, counted
+
+_MOST_IN_WORDS = 5
+
+
+def verdict(found: dict[str, Any]) -> dmc.Alert:
+    if problems := found["problems"]:
+        return problem_alert(
+            f"This cannot be imported yet: {counted(len(problems), 'problem')}", problems, _MOST_IN_WORDS
+        )
+    return dmc.Alert(notes(found["data"].about.notes), title=f"Ready: {found['data'].summary}")
+
+
+def all_problems(problems: Sequence[Problem]) -> dmc.Paper | None:
+    if len(problems) <= _MOST_IN_WORDS:
+        return None
+    table = pd.DataFrame(map(dict, problems))[["row", "column", "value", "count", "cause", "remedy"]]
+    reading = "Each different value once, at its first row."
+    return view.view("problems", "All problems", reading, first=view.content(table.rename(columns={"count": "rows"})))
+
+
+def _under(role: str, column: dict[str, Any]) -> dict[str, Any]:
+    wide_enough = {"minWidth": max(column["minWidth"], 24 + 8 * len(role)), "resizable": False}
+    return {"headerName": role, "headerClass": "column-role", "children": [column | wide_enough]}
+
+
+def first_rows(found: dict[str, Any]) -> dmc.Tabs | None:
+    """A tab for each file, with what its columns were taken for, and one for the result."""
+    mapping = found["mapping"]
+    roles = dict.fromkeys(mapping.items or (), "Item") | {
+        getattr(mapping, role): label for role, label in COLUMNS.items()
+    }
+    contents = {}
+    for name, rows in found["first_rows"].items():
+        contents[name] = content = grid_content(
+            rows.rename_axis("Row").reset_index(allow_duplicates=True), own_names=True
+        )
+        content["columnDefs"] = [_under(roles.get(own["headerName"], ""), own) for own in content["columnDefs"]]
+    if found["result"] is not None:
+        contents["As imported"] = grid_content(found["result"], own_names=True)
+    if not contents:
+        return None
+    tabs = dmc.TabsList([dmc.TabsTab(name, value=str(index)) for index, name in enumerate(contents)], mb="xs")
+    panels = [
+        dmc.TabsPanel(grid(**content | {"style": {"height": 360}}), value=str(index))
+        for index, content in enumerate(contents.values())
+    ]
+    return dmc.Tabs([tabs, *panels], value="0", keepMounted=False)

@@ -1,0 +1,96 @@
+"""Delimited text as a Table."""
+
+import csv
+import io
+import re
+from collections import Counter
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+import charset_normalizer
+import clevercsv
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from modelcore.base import Array, InputError, Problem, counted, refusal
+from modelcore.data.headers import HEAD_ROWS, REMARK, SAVE_AS_TABLE, headed_table, header_position
+from modelcore.data.limits import check_shape
+from modelcore.data.table import Table, text_column
+
+_SAMPLE_BYTES = 2**17
+_MOST_RAGGED, _MOST_REMARKS = 50, 10_000
+_PADDING = re.compile(r"(?m)^ +|(?<=^#) +| +(?= |\r?$)")
+_CELL = pa.dictionary(pa.int32(), pa.string())
+
+
+def read_delimited(content: bytes) -> Table:
+    decoded = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    encoding, decoded = decoded.encoding if decoded is not None else "", None  # it holds a copy of the text
+    sample = content[:_SAMPLE_BYTES].decode(encoding, "ignore").removeprefix("\ufeff") if encoding else "\0"
+    if "\0" in sample or sample.startswith("%PDF"):
+        raise refusal("This is not a table in a format that Symptrace reads.", SAVE_AS_TABLE)
+    if not sample.strip():
+        raise refusal("The file is empty.", SAVE_AS_TABLE)
+    first_lines = "".join(islice(io.StringIO(sample, newline=None), HEAD_ROWS))
+    dialect = clevercsv.Sniffer().sniff(re.sub(" +", " ", first_lines), delimiters=[",", ";", "\t", "|", " "])
+    if dialect is None or not (delimiter := dialect.delimiter):
+        raise refusal(
+            "No columns were found: no commas, semicolons, tabs or spaces separate the values.", SAVE_AS_TABLE
+        )
+    if delimiter == " ":
+        text = _PADDING.sub("", content.decode(encoding).removeprefix("\ufeff"))
+        content, encoding, first_lines = text.encode(), "utf_8", _PADDING.sub("", first_lines)
+    reader = csv.reader(io.StringIO(first_lines), delimiter=delimiter)
+    head, line_counts = zip(*((row, reader.line_num) for row in reader), strict=True)
+    lengths = Counter(len(row) for row in reversed(head) if sum(bool(cell.strip()) for cell in row) > 1)
+    usual = max(lengths, key=lengths.__getitem__, default=0)
+    header = header_position(head)
+    if delimiter == " ":  # a title's words look like cells
+        header = next(
+            (index for index, row in enumerate(head) if len(row) == usual and not any(map(str.isdigit, row))), header
+        )
+    width = max(len(head[header]), usual)
+    check_shape(content.count(b"\n") or content.count(b"\r"), width)
+    parsed, remarks = _parse(content, encoding, delimiter, width, line_counts[header])
+    cells = [own.array for _, own in parsed.to_pandas(self_destruct=True).items()]
+    columns = [text_column(own.categories.astype("str").str.strip(), own.codes) for own in cells]
+    rows = np.arange(header + 2, header + 2 + len(cells[0]) + len(remarks))
+    table = headed_table(head[header], header + 1, columns, np.delete(rows, remarks) if len(remarks) else rows)
+    passed_over = table.passed_over | {REMARK: np.r_[table.passed_over[REMARK], rows[remarks]]}
+    return replace(table, delimiter=delimiter, passed_over=passed_over)
+
+
+def _parse(content: bytes, encoding: str, delimiter: str, width: int, skipped_lines: int) -> tuple[pa.Table, Array]:
+    """The rows below the header, and the positions among them of remarks, which are left out."""
+    names, remarks, ragged = [str(index) for index in range(width)], list[int](), list[Problem]()
+
+    def note_ragged(row: Any) -> str:
+        if delimiter not in row.text.strip(f"{delimiter} ") or row.text.startswith("TABLE NO."):
+            remarks.append(row.number - skipped_lines - 1)
+        else:
+            cause = f"The row has {counted(row.actual_columns, 'cell')} where the others have {width}."
+            ragged.append(Problem(cause=cause, remedy="Look for a lost or extra separator.", row=str(row.number)))
+        return "skip" if len(ragged) < _MOST_RAGGED and len(remarks) < _MOST_REMARKS else "error"
+
+    for handler in (None, note_ragged):  # threads are faster, but lose a ragged row's number
+        with suppress(pa.ArrowInvalid):
+            parsed = pyarrow.csv.read_csv(
+                pa.BufferReader(content),
+                pyarrow.csv.ReadOptions(
+                    column_names=names, skip_rows=skipped_lines, encoding=encoding, use_threads=handler is None,
+                    block_size=2**22,
+                ),
+                pyarrow.csv.ParseOptions(
+                    delimiter=delimiter, ignore_empty_lines=False, newlines_in_values=True, invalid_row_handler=handler
+                ),
+                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, _CELL)),
+            )  # fmt: skip
+            if not ragged:
+                return parsed, np.array(remarks, int)
+    unreadable = Problem(
+        cause="No rows can be told apart below the column names.", remedy="Look for an unclosed quotation mark."
+    )
+    raise InputError(*(ragged or [unreadable]))

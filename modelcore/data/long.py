@@ -1,0 +1,124 @@
+"""A long table (a row for each answer, as CDISC and NONMEM have it) as a wide one."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from modelcore.base import Array, Problem, listing, refusal
+from modelcore.data.cells import is_missing, to_numbers, whole_numbers_plainly
+from modelcore.data.ledger import Ledger
+from modelcore.data.limits import MAX_COLUMNS, check_cells
+from modelcore.data.mapping import Mapping
+from modelcore.data.names import in_natural_order, named
+from modelcore.data.repeats import one_row_each
+from modelcore.data.table import Origin, Table, cells_at, group_numbers, text_column
+from modelcore.instruments import instruments
+
+_SAMPLE = 5_000
+
+
+def is_long(table: Table, mapping: Mapping) -> bool:
+    return mapping.item_column in table.cells and mapping.score_column in table.cells
+
+
+def item_names(table: Table, mapping: Mapping) -> pd.Categorical:
+    """Each row's item. A bare number, as NONMEM has it, is named like a column: item1."""
+    codes = whole_numbers_plainly(table.cells[mapping.item_column])
+    names = pd.Series(codes.categories.str.replace(r"^(\d+)$", r"item\1", regex=True))
+    return text_column(names.groupby(names.str.casefold()).transform("first"), codes.codes)
+
+
+def offered_items(tables: Sequence[Table], mapping: Mapping) -> list[str]:
+    """What could be chosen as an item: a wide table's columns, and a long one's codes in their natural order."""
+    names: list[str] = []
+    for table in tables:
+        if is_long(table, mapping):
+            if (count := len(table.cells[mapping.item_column].cat.categories)) > MAX_COLUMNS:
+                cause = f"It names {count:,} items; the limit is {MAX_COLUMNS:,}."
+                raise refusal(cause, "Choose another column.", column=mapping.item_column, setting="item_column")
+            names += in_natural_order(filter(None, item_names(table, mapping).categories))
+        elif mapping.layout != "long" or not mapping.subject or not table.is_unique(mapping.subject):
+            names += [column for column in table.columns if column != mapping.subject]
+    return list(dict.fromkeys(names))
+
+
+def widened(table: Table, mapping: Mapping, ledger: Ledger) -> tuple[Table, list[Problem]]:
+    """A column for each item, and for the stage and totals. Other columns stay if they describe the visit."""
+    names, instrument = item_names(table, mapping), instruments().get(mapping.instrument or "")
+    wanted = [
+        name
+        for name in names.categories
+        if name in (mapping.items or ()) or (instrument and instrument.is_companion(name))
+    ]
+    item = pd.Index(wanted).get_indexer(names.categories).astype(np.int16)[names.codes]
+    others = [name or "(empty)" for name in names.categories if name not in wanted]
+    keep = np.ones(len(item), bool)
+    for reason, unused in (
+        {f"it is no chosen item ({listing(others, 5)})": item < 0} | no_answers(table, mapping)
+    ).items():
+        ledger.record("left out", reason, table.lines[keep & unused])
+        keep &= ~unused
+    table, item = table.take(keep), item[keep]
+    keys = [
+        name for name in (mapping.subject, mapping.time, mapping.visit, mapping.state) if name and name in table.cells
+    ]
+    visit = group_numbers(*map(table.codes, keys))
+    count = int(visit.max(initial=-1)) + 1
+    check_cells(4 * count * len(wanted))  # a cell here takes far more memory
+    scores, cell = table.cells[mapping.score_column], visit * len(wanted) + item
+
+    def values_of(rows: Array) -> Array:
+        numbers = to_numbers(scores.iloc[rows], ",")
+        return np.where(np.isnan(numbers), 1e9 + scores.array.codes[rows], numbers)[:, None]
+
+    kept, problems = one_row_each(table, mapping, cell, values_of, ledger)
+    source = np.full((count, len(wanted)), -1)
+    source.ravel()[cell[kept]] = np.flatnonzero(kept)
+    first = np.flatnonzero(np.diff(np.maximum.accumulate(visit), prepend=-1))
+    cells = {
+        name: _of_visit(own, visit, first)
+        for name, own in table.cells.items()
+        if name not in (mapping.item_column, mapping.score_column)
+    }
+    cells = {name: own for name, own in cells.items() if own is not None}
+    codes, lines, origins = (
+        np.append(scores.array.codes, np.int32(len(scores.cat.categories))),
+        np.append(table.lines, -1),
+        {},
+    )
+    for name, rows in zip(wanted, source.T, strict=True):
+        cells[name] = text_column([*scores.cat.categories, ""], codes[rows])
+        origins[name] = Origin(str(mapping.score_column), lines[rows], is_answer=True)
+    answered = source.max(axis=1, initial=-1)  # a row goes by a line that is still part of it
+    wide = replace(
+        table, cells=pd.DataFrame(cells), lines=lines[np.where(kept[first], first, answered)], origins=origins
+    )
+    return wide.take(answered >= 0), problems
+
+
+def no_answers(table: Table, mapping: Mapping) -> dict[str, Array]:
+    rows = {}
+    for flag in ("mdv", "evid"):
+        if column := named(table.columns, [flag]):
+            rows[f"{column} marks it as no observation"] = to_numbers(table.cells[column], ".") > 0
+    if column := named(table.columns, ["dtype"]):
+        rows[f"{column} marks it as derived or imputed"] = ~is_missing(table.cells[column])
+    return rows | {"it has no answer": is_missing(table.cells[mapping.score_column], mapping.missing)}
+
+
+def _of_visit(column: pd.Series, visit: Array, first: Array) -> pd.Categorical | None:
+    """Each visit's value, which may stand on only some of its rows; None if a visit has two."""
+    codes = column.array.codes
+    if len(column.cat.categories) == 1 or all(
+        (codes[first][visit[:end]] == codes[:end]).all() for end in (_SAMPLE, None)
+    ):
+        return text_column(column.cat.categories, codes[first])
+    rows = np.full(len(first), -1)
+    for end in (_SAMPLE, None):  # most columns that describe the answer show it at once
+        known = np.flatnonzero(~is_missing(column.iloc[:end]))
+        rows[visit[known]] = known
+        if (codes[rows[visit[known]]] != codes[known]).any():
+            return None
+    return cells_at(column, rows)

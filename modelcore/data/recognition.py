@@ -1,0 +1,191 @@
+"""A questionnaire's layout, items and columns: the user's word where given, else what the files show."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from modelcore.base import listing, refusal
+from modelcore.data.cells import distinct, is_missing, looks_like_dates, to_numbers
+from modelcore.data.limits import MAX_SCORES
+from modelcore.data.long import is_long, item_names, no_answers, offered_items
+from modelcore.data.mapping import OTHER_INSTRUMENT, Mapping, spelled
+from modelcore.data.names import CDISC_DAYS, ENTRY_NAMES, TIME_NAMES, column_for, named, numbered_series, unit_of
+from modelcore.data.table import Table, group_numbers
+from modelcore.data.visits import BASELINE_LABELS, needs_a_state_rule
+from modelcore.instruments import instruments, plain
+
+_ITEM_COLUMNS = (
+    "qstestcd",
+    "paramcd",
+    "item(?:id|no|number|code|name)?",
+    "question(?:id|no|number)?",
+    "testcd",
+    "variable",
+)
+_SCORE_COLUMNS = ("qsstresn", "aval", "dv", "score", "value", "response", "answer", "qsstresc", "qsorres")
+_VISIT_COLUMNS = ("eventid", "a?visit(?:n|num|no|id|name)?", "occasion")
+_STATE_COLUMNS = ("pdstate", "(?:med|meds|medication|motor)?(?:state|onoff)")
+_SAMPLE = 50_000  # rows that are enough to tell what a column is
+
+
+def long_columns(table: Table) -> tuple[str, str] | None:
+    """The item and score columns, if their names show that it has a row for each answer."""
+    item, score = named(table.columns, _ITEM_COLUMNS), named(table.columns, _SCORE_COLUMNS)
+    return (item, score) if item and score else None
+
+
+def recognise(tables: Sequence[Table], given: Mapping) -> Mapping:
+    """`given`, with columns spelled as in the files and every gap filled that they can fill."""
+    mapping = given.model_copy(update={"kind": "questionnaire"} | _layout(tables, given))
+    mapping = mapping.model_copy(update=_items(tables, mapping))
+    items = set(mapping.items or ())
+    answering = [table for table in tables if items & set(offered_items([table], mapping))] or list(tables)
+    columns = list(dict.fromkeys(column for table in tables for column in table.columns if column not in items))
+    own = [column for column in columns if any(column in table.cells for table in answering)]
+    main = max(answering, key=lambda table: len(table.lines))
+    time = column_for("time", given, [*columns, *items], _time(main, mapping))
+    unit: str | None = given.time_unit or next(
+        (unit_of(table, time) for table in answering if time and time in table.cells), None
+    )
+    found = {
+        "time": time,
+        "time_unit": unit,
+        "visit": column_for("visit", given, columns, _visit(answering, mapping, time, unit)),
+        "state": column_for("state", given, columns, named(own, _STATE_COLUMNS)),
+        "entry": column_for("entry", given, columns, _entry(tables) if unit == "dates" else None),
+    }
+    mapping = mapping.model_copy(update=found)
+    medication = "off" if any(needs_a_state_rule(table, mapping) for table in answering) else None
+    baseline = given.baseline or _baseline(answering, mapping)
+    return mapping.model_copy(update={"baseline": baseline, "medication": given.medication or medication})
+
+
+def _layout(tables: Sequence[Table], given: Mapping) -> dict[str, str | None]:
+    if given.layout == "wide":
+        return {"item_column": None, "score_column": None}
+    columns = [column for table in tables for column in table.columns]
+    pair = next(filter(None, map(long_columns, tables)), None)
+    if not (pair or given.layout or given.item_column or given.score_column):
+        return {"layout": "wide"}
+    item, score = pair or (named(columns, _ITEM_COLUMNS), named(columns, _SCORE_COLUMNS))
+    return {
+        "layout": "long",
+        "item_column": column_for("item_column", given, columns, item),
+        "score_column": column_for("score_column", given, columns, score),
+    }
+
+
+def _items(tables: Sequence[Table], given: Mapping) -> dict[str, object]:
+    known, offered = instruments(), offered_items(tables, given)
+    if given.instrument not in (*known, OTHER_INSTRUMENT, None):
+        choices = listing([*known, OTHER_INSTRUMENT])
+        raise refusal(
+            f"“{given.instrument}” is not a known questionnaire.", f"Choose from {choices}.", setting="instrument"
+        )
+    chosen = [spelled(item, offered, "items", "item or column") for item in given.items or ()]
+    free = [name for name in offered if name.casefold() != (given.time or "").casefold()]
+    instrument = given.instrument or next((name for name, own in known.items() if own.has_codes(chosen or free)), "")
+    if instrument not in known:
+        measured = {name for table in tables for name in _measurements(table, given)}
+        free = [name for name in free if name not in measured]
+        instrument = instrument or next((name for name, own in known.items() if own.matches(free)), OTHER_INSTRUMENT)
+    if given.items is not None:
+        items = list(dict.fromkeys(chosen))
+    elif instrument in known:
+        found = known[instrument].find_items(free)
+        items = sorted(found, key=lambda name: known[instrument].items.index(found[name]))
+    else:
+        items = [*numbered_series(free), []][0] or [name for table in tables for name in _scored(table, given, free)]
+    if (
+        given.instrument is None
+        and instrument
+        and instrument in known
+        and len(known[instrument].find_items(items)) < len(items)
+    ):
+        instrument = OTHER_INSTRUMENT
+    return {
+        "instrument": instrument,
+        "items": tuple(dict.fromkeys(items)),
+        "reverse": tuple(spelled(item, offered, "reverse", "item") for item in given.reverse),
+        "definitions": {spelled(item, offered, "definitions", "item"): own for item, own in given.definitions.items()},
+    }
+
+
+def _measurements(table: Table, mapping: Mapping) -> list[str]:
+    """What could pass for an item by its name, but mostly holds other numbers than scores, as FEV1 does."""
+    if not is_long(table, mapping):
+        numbers = {name: to_numbers(own.head(_SAMPLE), ".") for name, own in table.cells.items()}
+        return [name for name, own in numbers.items() if (own % 1 > 0).sum() > np.isfinite(own).sum() / 2]
+    names, values = item_names(table, mapping), to_numbers(table.cells[mapping.score_column], ",")
+    odd = (values % 1 > 0) | (np.abs(values) >= MAX_SCORES)
+    answered = ~np.any(list(no_answers(table, mapping).values()), axis=0)
+    counts = [np.bincount(names.codes, own) for own in (odd & answered, answered)]
+    return list(names.categories[counts[0] >= counts[1] / 2])
+
+
+def _scored(table: Table, mapping: Mapping, among: list[str]) -> list[str]:
+    """Columns of a few small whole numbers that change within subjects; of a long table, all that are left."""
+    if is_long(table, mapping):
+        return [name for name in item_names(table, mapping).categories if name in among]
+    cells = table.cells.head(_SAMPLE)
+
+    def is_score(column: str) -> bool:
+        numbers = to_numbers(cells[column], ".")[~is_missing(cells[column])]
+        small = (numbers == np.round(numbers)) & (np.abs(numbers) < MAX_SCORES)
+        if (
+            not small.size
+            or small.mean() <= 0.9
+            or re.fullmatch("|".join([TIME_NAMES, *_VISIT_COLUMNS]), plain(column))
+        ):
+            return False
+        return mapping.subject is None or cells.groupby(mapping.subject)[column].nunique().max() > 1
+
+    return [column for column in table.columns if column in among and is_score(column)]
+
+
+def _time(table: Table, mapping: Mapping) -> str | None:
+    """CDISC's study day, else of the columns named like a time the one that tells most of a subject's rows apart."""
+    filled = [column for column, own in table.cells.items() if distinct(own)[0].head(2).tolist() != [""]]
+    candidates = [column for column in filled if re.fullmatch(TIME_NAMES, plain(column))]
+    candidates = candidates or [column for column in filled if looks_like_dates(table.cells[column])]
+    keys = [name for name in (mapping.subject, mapping.item_column) if name and name in table.cells]
+
+    def merit(column: str) -> tuple[bool, int, bool, bool]:
+        apart = group_numbers(*(table.codes(name)[:_SAMPLE] for name in (*keys, column))).max()
+        unit = unit_of(table, column)
+        return plain(column) in CDISC_DAYS, apart, unit is not None, unit != "dates"
+
+    return max(candidates, key=merit, default=None)
+
+
+def _visit(tables: Sequence[Table], mapping: Mapping, time: str | None, unit: str | None) -> str | None:
+    """A label that has one time for nearly every subject. It matters for joining files, and for finding baseline."""
+    shared = [column for column in tables[0].columns if all(column in table.cells for table in tables)]
+    visit = named(shared, _VISIT_COLUMNS)
+    are_parts = len({frozenset(offered_items([table], mapping)) & set(mapping.items or ()) for table in tables}) > 1
+    if not (visit and time and mapping.subject) or not (are_parts or (unit == "dates" and plain(visit) == "eventid")):
+        return None
+    for table in tables:
+        keys = [table.codes(name)[:_SAMPLE] for name in (mapping.subject, visit, time) if name in table.cells]
+        if group_numbers(*keys).max() > 1.1 * (group_numbers(*keys[:2]).max() + 1):
+            return None
+    return visit
+
+
+def _entry(tables: Sequence[Table]) -> str | None:
+    """Only CDISC's names, whose meaning is fixed."""
+    dated = [name for table in tables for name, own in table.cells.items() if looks_like_dates(own)]
+    return named(dated, ENTRY_NAMES[:-1])
+
+
+def _baseline(tables: Sequence[Table], mapping: Mapping) -> str | None:
+    if mapping.time_unit != "dates":
+        return "day_one" if plain(mapping.time or "") in CDISC_DAYS else None
+    labels = {
+        label.casefold()
+        for table in tables
+        if mapping.visit in table.cells
+        for label in distinct(table.cells[mapping.visit])[0]
+    }
+    return "entry" if mapping.entry else "visit" if labels & set(BASELINE_LABELS) else "first_answer"
