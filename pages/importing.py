@@ -47,6 +47,7 @@ def layout(upload: str = "", like: str = "", **_: str) -> dmc.Stack:
         ),
         drop_zone(f"{UPLOAD_ROUTE}?add_to={upload}", "Add a file", more, compact=True),
         id="import-settings",
+        display="none",  # until there is a reading to correct
     )
     buttons = [
         dmc.Button("Import", id="import-go", disabled=True),
@@ -133,8 +134,8 @@ def _show(news: list[Any], given: dict[str, Any], before: dict[str, Any]) -> Any
     found = current().result(jobs[0].id)
     problems, values = found["problems"], _fill_in(found, given if before else {})
     _suggest(found)
-    if not (found["first_rows"] or found["sheets"]):
-        _give_up(str(jobs[0].upload))
+    if found["first_rows"] or found["sheets"] or not _gave_up(str(jobs[0].upload)):
+        set_props("import-settings", {"display": "block"})
     verdict, rows = import_preview.verdict(found), import_preview.first_rows(found)
     return verdict, rows, import_preview.all_problems(problems), bool(problems), values
 
@@ -180,12 +181,12 @@ def _suggest(found: dict[str, Any]) -> None:
     set_props("import-suggested", {"data": {"missing": codes, "reverse": opposed, "series": spare}})
 
 
-def _give_up(upload: str) -> None:
-    """No setting can make a table of this, so nothing is kept of it."""
-    if current().get(Upload, upload).files == 1 and not current().all(DatasetRecord, upload=upload):
+def _gave_up(upload: str) -> bool:
+    """No setting can make a table of this file, so nothing is kept of it."""
+    if hopeless := current().get(Upload, upload).files == 1 and not current().all(DatasetRecord, upload=upload):
         current().discard(upload)
-        set_props("import-settings", {"display": "none"})
         set_props("import-discard", {"children": "Upload another file", "variant": "light", "color": None})
+    return hopeless
 
 
 @callback(

@@ -9,7 +9,7 @@ import pytest
 from flask import Flask
 
 import modelcore
-from modelcore.data import table
+from modelcore.data import limits
 from tests.helpers import REFERENCE
 from tests.running import Server, until
 from workspace.owned import Workspace
@@ -121,7 +121,7 @@ def test_everything_listens_on_loopback(server):
 
 
 def test_an_upload_over_the_limit_leaves_nothing(tmp_path, monkeypatch):
-    monkeypatch.setattr(table, "MAX_BYTES", 10)
+    monkeypatch.setattr(limits, "MAX_BYTES", 10)
     with pytest.raises(modelcore.InputError):
         workspace_of(tmp_path).add_upload([("big.csv", io.BytesIO(b"x" * 24))])
     assert not any((tmp_path / "uploads").iterdir())

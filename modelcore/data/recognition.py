@@ -113,10 +113,10 @@ def _items(tables: Sequence[Table], given: Mapping) -> dict[str, object]:
 
 
 def _measurements(table: Table, mapping: Mapping) -> list[str]:
-    """What could pass for an item by its name, but mostly holds other numbers than scores, as FEV1 does."""
+    """What could pass for an item by its name, but often holds other numbers than scores, as FEV1 does."""
     if not is_long(table, mapping):
         numbers = {name: to_numbers(own.head(_SAMPLE), ".") for name, own in table.cells.items()}
-        return [name for name, own in numbers.items() if (own % 1 > 0).sum() > np.isfinite(own).sum() / 2]
+        return [name for name, own in numbers.items() if (own % 1 > 0).sum() > max(3, np.isfinite(own).sum() / 4)]
     names, values = item_names(table, mapping), to_numbers(table.cells[mapping.score_column], ",")
     odd = (values % 1 > 0) | (np.abs(values) >= MAX_SCORES)
     answered = ~np.any(list(no_answers(table, mapping).values()), axis=0)
