@@ -5,6 +5,7 @@ import io
 import json
 import math
 import sys
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ from modelcore.families.irt_markov.met import MET_FORMS
 from modelcore.families.rate_severity.hazards import BASELINES
 from modelcore.families.rate_severity.model import RANDOM_EFFECTS
 from modelcore.spreadsheets import to_csv
+from modelcore.whatif import EXTRAPOLATED, MODEL_IS_TRUE
 
 
 def _names(text: str) -> list[str]:
@@ -59,6 +61,12 @@ def _parser() -> argparse.ArgumentParser:
     inspect.add_argument("--by", metavar="COL", help="a covariate that makes groups")
     inspect.add_argument("--save-mapping", type=Path, metavar="MAPPING.json", help="for --mapping")
     inspect.add_argument("--changes", type=Path, metavar="ROWS.csv", help="save the rows left out, merged or recoded")
+    simulate = commands.add_parser("simulate", help="run the trials of a what-if scenario")
+    simulate.add_argument("scenario", type=Path, metavar="SCENARIO.json", help="as the What if page exports it")
+    simulate.add_argument("--trials", type=int, metavar="N")
+    simulate.add_argument("--seed", type=int, metavar="S")
+    simulate.add_argument("--workers", type=int, choices=range(1, 257), metavar="N", help="default: one for each core")
+    simulate.add_argument("--json", action="store_true", help="print one JSON object")
     for command in (fit, inspect):
         _add_reading_flags(command)
     return parser
@@ -195,6 +203,34 @@ def _fit(arguments: argparse.Namespace) -> int:
     return 0
 
 
+def _simulate(arguments: argparse.Namespace) -> int:
+    flags = {name: value for name in ("trials", "seed") if (value := getattr(arguments, name)) is not None}
+    case = modelcore.what_if(_settings(arguments.scenario), **flags)
+    scenario, began = case.scenario, time.perf_counter()
+    tables = case.power(
+        arguments.workers, lambda message, _: print(message, end="\r", file=sys.stderr) if sys.stderr.isatty() else None
+    )
+    summary, notes = tables["summary"], [*case.cautions, EXTRAPOLATED.format(scenario.patients), MODEL_IS_TRUE]
+    if not arguments.json:
+        print(
+            f"{scenario.name}: {scenario.trials:,} simulated trials of {scenario.patients:,} patients, seed "
+            f"{scenario.seed}\n"
+        )
+        shown = (
+            summary.set_index(["analysis", "arm"])
+            .drop(columns="title")
+            .map(lambda cell: cell if isinstance(cell, str) else f"{cell:.4g}")
+        )
+        print(shown.T.replace("nan", "").to_string(), "", *notes, sep="\n")
+        return 0
+    primary = summary[summary["arm"] == scenario.primary_arm].set_index("analysis")
+    rates = {name: primary[name].to_dict() for name in ("power", "type_one", "assurance") if name in primary}
+    details = {name: json.loads(own.to_json(orient="records")) for name, own in tables.items()}
+    about = {"trials": scenario.trials, "seed": scenario.seed, "seconds": time.perf_counter() - began, "notes": notes}
+    print(json.dumps(rates | about | details))
+    return 0
+
+
 def _with_flag(problem: Problem) -> str:
     return f"{problem} (--{problem.setting.replace('_', '-')})" if problem.setting else str(problem)
 
@@ -208,7 +244,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(words)
     try:
         if arguments.command != "serve":
-            return {"fit": _fit, "inspect": _inspect}[arguments.command](arguments)
+            return {"fit": _fit, "inspect": _inspect, "simulate": _simulate}[arguments.command](arguments)
         from app import serve  # the web stack is slow to import, and a fit does not need it
 
         serve(arguments.host, arguments.port)

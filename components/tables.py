@@ -9,7 +9,7 @@ import pandas as pd
 HEADERS = {
     "se": "SE", "rse": "RSE %", "lower": "Lower 95%", "upper": "Upper 95%", "sandwich_se": "Sandwich SE", "p": "p",
     "ofv": "OFV", "delta_ofv": "ΔOFV", "aic": "AIC", "bic": "BIC", "df": "df", "dic": "DIC",
-    "r_hat": "R-hat", "ess": "ESS", "cv": "CV", "sd": "SD",
+    "r_hat": "R-hat", "ess": "ESS", "cv": "CV", "sd": "SD", "bias_se": "Its SE", "failed": "Failed fits",
 }  # fmt: skip
 _FORMATS = {
     "p": "formatP",
@@ -23,7 +23,7 @@ _FORMATS = {
     "at_least_two": "formatChance",
     "chance": "formatChance",
     "rse": "formatFixed",
-    **dict.fromkeys(["share", "floor", "ceiling", "unanswered"], "formatChance"),
+    **dict.fromkeys(["share", "floor", "ceiling", "unanswered", "coverage"], "formatChance"),
 }
 _ROW, _MOST_ROWS, _SCROLLED_ROWS = 34, 26, 14
 

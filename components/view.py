@@ -4,7 +4,7 @@ from typing import Any
 
 import dash_mantine_components as dmc
 import pandas as pd
-from dash import MATCH, ClientsideFunction, Input, Output, State, callback, clientside_callback, dcc, html
+from dash import MATCH, ClientsideFunction, Input, Output, State, callback, clientside_callback, dcc, html, set_props
 
 from components.figures.style import Figure
 from components.tables import grid, grid_content, shown_table
@@ -26,6 +26,11 @@ def _part(part: str, name: Any) -> dict[str, Any]:
 def output(name: str) -> Output:
     """Where a callback sends `content`."""
     return Output(_part("content", name), "data")
+
+
+def show(name: str, shown: dict[str, Any] | None) -> None:
+    """From a callback that has this view on only some pages."""
+    set_props(_part("content", name), {"data": shown})
 
 
 def content(table: pd.DataFrame, figure: Figure | None = None, note: str = "", **options: Any) -> dict[str, Any]:

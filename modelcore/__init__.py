@@ -15,6 +15,7 @@ from modelcore.families.rate_severity.results import conventional, individuals, 
 from modelcore.fits import Fit
 from modelcore.irt.curves import information, item_curves
 from modelcore.irt.effects import effects, rates, trajectories
+from modelcore.whatif import what_if
 
 __all__ = [
     "Dataset",
@@ -44,4 +45,5 @@ __all__ = [
     "residual_checks",
     "sensitivity",
     "trajectories",
+    "what_if",
 ]

@@ -45,7 +45,12 @@ def make_spec(settings: Mapping[str, Any]) -> Spec:
 
 def load_fit(text: str | bytes) -> Fit:
     """The inverse of `fit.model_dump_json()`."""
-    return family_of(json.loads(text)["spec"]["model"]).fit.model_validate_json(text)
+    try:
+        return family_of(json.loads(text)["spec"]["model"]).fit.model_validate_json(text)
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        raise refusal(
+            "This is not a fit that this version of Symptrace can read.", "Export it again, or upgrade."
+        ) from error
 
 
 def kernels_are_compiled(models: Iterable[str] = FAMILIES) -> bool:

@@ -61,6 +61,8 @@ def settings_error(error: ValidationError) -> InputError:
             Problem(cause=f"This model has no setting “{each['loc'][-1]}”.", remedy="Check its name, and the model.")
             if each["type"] == "extra_forbidden"
             else Problem(cause=f"Setting “{'.'.join(map(str, each['loc']))}”: {each['msg']}.", remedy="Correct it.")
+            if each["loc"]
+            else Problem(cause=f"{each['msg'].removeprefix('Value error, ').capitalize()}.", remedy="Correct it.")
             for each in error.errors()
         )
     )

@@ -2,8 +2,10 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,6 +18,7 @@ R = TypeVar("R")
 
 # Reordering sums lets loops vectorise; infinities and NaN keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
+_SERIAL = ContextVar("serial", default=False)
 
 
 @cache
@@ -58,11 +61,25 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(min(cores(), 8), "modelcore")
 
 
+@contextmanager
+def serially() -> Iterator[None]:
+    """For work that is already spread over the cores. Sums then also keep one order, so results repeat exactly."""
+    token = _SERIAL.set(True)
+    try:
+        yield
+    finally:
+        _SERIAL.reset(token)
+
+
+def threads() -> int:
+    return 1 if _SERIAL.get() else cores()
+
+
 def in_threads(function: Callable[[T], R], jobs: Iterable[T]) -> list[R]:
     """`map` on the one bounded thread pool. `function` must not call this again."""
     jobs = list(jobs)
-    if len(jobs) == 1:
-        return [function(jobs[0])]
+    if len(jobs) == 1 or _SERIAL.get():
+        return [function(job) for job in jobs]
     futures = [_pool(os.getpid()).submit(function, job) for job in jobs]
     wait(futures)  # even after an error, so that none is still at work on shared state
     return [future.result() for future in futures]

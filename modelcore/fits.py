@@ -1,7 +1,7 @@
 """A fitted model: estimates, their covariance and the fit's health. Families add their own coding."""
 
-from collections.abc import Callable
-from typing import Any, Literal
+from collections.abc import Callable, Collection
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -30,7 +30,7 @@ class Spec(Frozen):
 class Parameter(Frozen):
     estimate: float
     scale: Scale = "linear"
-    status: Literal["estimated", "fixed", "boundary"] = "estimated"
+    status: Literal["estimated", "fixed", "boundary", "assumed"] = "estimated"
 
 
 class Check(Frozen):
@@ -83,6 +83,7 @@ class Fit(Frozen):
     shrinkage: dict[str, float]
     iterations: int
     seconds: float
+    last_day: float = 0.0  # of the data
     sampling: Sampling | None = None  # with it, estimates are posterior means; `loglik` is still the maximum
 
     @property
@@ -123,6 +124,10 @@ class Fit(Frozen):
     def meanings(self) -> dict[str, str]:
         """Parameters in plain words."""
         return {}
+
+    def shareable(self) -> Self:
+        """Without anything that describes a single subject."""
+        return self
 
     def subject_estimates(self, data: Any) -> pd.DataFrame:
         """Each subject's random effects at their posterior mode."""
@@ -202,14 +207,21 @@ class Fit(Frozen):
         return table.assign(status=status, meaning=[meanings.get(name, "") for name in table.index])
 
 
-def without_data(values: dict[str, float], subjects: int, notes: tuple[str, ...]) -> Values:
-    """The fields of a Fit that holds published values."""
+def without_data(
+    values: dict[str, float], subjects: int, notes: tuple[str, ...], assumed: Collection[str] = ()
+) -> Values:
+    """The fields of a Fit that holds published values, and some that we `assumed`."""
     unfitted = {"covariance": None, "sandwich": None, "loglik": 0, "free": 0, "iterations": 0, "seconds": 0}
     return unfitted | {
         "study": Study(subjects=subjects, rows=0, observations=0, fingerprint="", notes=notes),
-        "parameters": {name: Parameter(estimate=value, status="fixed") for name, value in values.items()},
-        "converged": True, "checks": (), "shrinkage": {},
-    }  # fmt: skip
+        "parameters": {
+            name: Parameter(estimate=value, status="assumed" if name in assumed else "fixed")
+            for name, value in values.items()
+        },
+        "converged": True,
+        "checks": (),
+        "shrinkage": {},
+    }
 
 
 def interval(estimate: Array, se: Array, scale: Array | str = "linear") -> tuple[Array, Array]:

@@ -11,6 +11,7 @@ from modelcore.base import Array, Frozen, counted, listing, refusal
 from modelcore.data.dataset import MAX_GROUPS
 
 Role = Literal["baseline", "varying", "arm"]
+_LEAST_SUBJECTS = 5
 _CONTROL = r"placebo|control|pbo|untreated|usual care|standard.*"
 
 
@@ -87,3 +88,30 @@ def complete_rows(
             notes.append(f"Left out, because {column} is missing: {where}.")
             complete &= ~lacks
     return complete, notes
+
+
+def coarsened(rows: Array, counts: Array | None = None) -> tuple[Array, Array]:
+    """Covariate patterns and their shares, each pattern standing for at least five subjects.
+
+    Subjects are halved again and again along the variable that they differ in most. A group gets its mean or, of an
+    indicator, its commoner value.
+    """
+    if counts is not None and (counts.min() >= _LEAST_SUBJECTS or len(rows) == 1):
+        return rows, counts / counts.sum()
+    rows = rows if counts is None else np.repeat(rows, counts, axis=0)
+    standard, group = rows / np.maximum(rows.std(axis=0), 1e-12), np.zeros(len(rows), int)
+
+    def means(values: Array) -> Array:
+        return np.array([np.bincount(group, own) for own in values.T]).T / np.bincount(group)[:, None]
+
+    if not rows.size:
+        return rows[:1], np.ones(1)
+    for _ in range(9):
+        deviations = standard - means(standard)[group]
+        above = deviations > 1e-9
+        smaller_half = (0.5 - np.abs(means(above) - 0.5)) * np.bincount(group)[:, None]
+        spreads = means(deviations**2) * (smaller_half > _LEAST_SUBJECTS - 0.5)
+        halves = above[np.arange(len(rows)), spreads.argmax(axis=1)[group]] & (spreads.max(axis=1) > 0)[group]
+        group = np.unique(2 * group + halves, return_inverse=True)[1]
+    is_indicator = ((rows == 0) | (rows == 1)).all(axis=0)
+    return np.where(is_indicator, means(rows) > 0.5, means(rows)), np.bincount(group) / len(rows)

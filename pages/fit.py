@@ -29,7 +29,7 @@ from modelcore.variables import as_groups
 from pages.common.selection import DATASET, Selected, dataset_page
 from pages.common.shell import go_to
 from pages.common.watch import Watch, finished
-from workspace.records import DatasetRecord, FitRecord, Job
+from workspace.records import PUBLISHED, DatasetRecord, FitRecord, Job
 from workspace.server import current
 
 register_page(__name__, "/fit", "Fit a model", "Model", 10)
@@ -45,11 +45,10 @@ def layout(record: DatasetRecord, query: dict[str, str]) -> list[Any]:
     earlier = workspace.fit(start.id).spec if start else None
     suited = [name for name, family in FAMILIES.items() if isinstance(data, family.data)]
     model = earlier.model if earlier else query["model"] if query.get("model") in suited else suited_model(data)
-    datasets = {each.id: each.name for each in workspace.all(DatasetRecord)}
     saved = {
-        fit.id: f"{datasets[fit.dataset]}: {fit.name}"
-        for fit in workspace.all(FitRecord)
-        if isinstance(workspace.fit(fit.id), IrtFit)
+        fit: name
+        for fit, name in workspace.fit_names().items()
+        if fit not in PUBLISHED and isinstance(workspace.fit(fit), IrtFit)
     }
     buttons = [
         dmc.Button("Fit", id={"run": "one"}, miw=110),

@@ -9,12 +9,18 @@ from dash import ALL, Input, Output, State, callback, ctx, dcc, html, no_update
 from components.parts import address, card, empty_state, health_badge, link_button, page, register_page
 from modelcore.base import counted
 from pages.common.watch import Watch, describe
-from workspace.records import DatasetRecord, FitRecord, Job, Record, Upload
+from workspace.records import DatasetRecord, FitRecord, Job, Record, ScenarioRecord, Upload
 from workspace.server import current
 
 register_page(__name__, "/library", "Library", "Data", 2)
 watch = Watch("library", interval=500)
-_KINDS: dict[str, type[Record]] = {"upload": Upload, "dataset": DatasetRecord, "fit": FitRecord, "job": Job}
+_KINDS: dict[str, type[Record]] = {
+    "upload": Upload,
+    "dataset": DatasetRecord,
+    "fit": FitRecord,
+    "job": Job,
+    "scenario": ScenarioRecord,
+}
 
 
 def layout(**_: str) -> dmc.Stack:
@@ -78,6 +84,10 @@ def _records(*_: Any) -> list[Any]:
         for upload in workspace.all(Upload)
         if upload.id not in {dataset.upload for dataset in datasets}
     ]
+    scenarios = [
+        _row("scenario", each, link_button("Open", address("/what-if", scenario=each.id), variant="light", size="xs"))
+        for each in workspace.all(ScenarioRecord)
+    ]
     ended = [
         _row("job", job, dmc.Text(describe(job), size="sm", c="red" if job.status == "failed" else "dimmed", maw=420))
         for job in workspace.all(Job)
@@ -85,6 +95,7 @@ def _records(*_: Any) -> list[Any]:
     ]
     return [
         *(cards or [empty_state("There is no dataset yet.", link_button("Upload a file or open the example", "/"))]),
+        card("What-if scenarios", dmc.Stack(scenarios, gap=0)) if scenarios else None,
         card(
             "Files not yet imported",
             dmc.Text("They are cleared away after a day.", size="sm", c="dimmed"),
@@ -113,9 +124,13 @@ def _ask(_: list[int]) -> Any:
     if not ctx.triggered[0]["value"]:
         return no_update
     kind, record = ctx.triggered_id["delete"], ctx.triggered_id["record"]
-    fits = len(current().all(FitRecord, dataset=record))
-    name = current().get(_KINDS[kind], record).name
-    along = f", with its {counted(fits, 'fit')}" if fits else ""
+    fits, name = (
+        [each.id for each in current().all(FitRecord, dataset=record)],
+        current().get(_KINDS[kind], record).name,
+    )
+    scenarios = [each for each in current().all(ScenarioRecord) if each.fit in (record, *fits)]
+    lost = [counted(len(own), noun) for noun, own in (("fit", fits), ("scenario", scenarios)) if own]
+    along = f", with its {' and '.join(lost)}" if lost else ""
     return [kind, record], f"The {kind} “{name}” will be deleted{along}.", True
 
 

@@ -69,7 +69,9 @@ def test_bad_input_exits_with_2(capsys, words, message):
 
 
 def test_inspect_reports_and_saves_a_mapping_that_fit_reuses(capsys, tmp_path):
-    study().to_frame().astype({"item2": object}).replace({"item2": {0: "None"}}).to_csv(tmp_path / "diary.csv", index=False)
+    study().to_frame().astype({"item2": object}).replace({"item2": {0: "None"}}).to_csv(
+        tmp_path / "diary.csv", index=False
+    )
     files = {name: str(tmp_path / name) for name in ("diary.csv", "mapping.json", "rows.csv")}
     flags = ["--recode", "none=0", "--where", "arm=1", "--last-day", "20", "--by", "sex"]
     saving = ["--save-mapping", files["mapping.json"], "--changes", files["rows.csv"]]

@@ -20,17 +20,28 @@ from modelcore.compiled import source_hash
 from modelcore.data.dataset import Data
 from modelcore.data.limits import check_file_count, check_size
 from modelcore.data.reading import read_stored
-from workspace.records import DatasetRecord, FitRecord, Job, Kind, NotFoundError, Record, Upload
-from workspace.store import Store, insert, new_id
+from modelcore.families import FAMILIES
+from workspace.records import (
+    PUBLISHED,
+    DatasetRecord,
+    FitRecord,
+    Job,
+    Kind,
+    NotFoundError,
+    Record,
+    ScenarioRecord,
+    Upload,
+)
+from workspace.store import FILES, Store, insert, new_id
 
 R = TypeVar("R", bound=Record)
 T = TypeVar("T")
 MAX_NAME = 200
-_TABLES = {Upload: "uploads", DatasetRecord: "datasets", FitRecord: "fits", Job: "jobs"}
+_TABLES = {Upload: "uploads", DatasetRecord: "datasets", FitRecord: "fits", Job: "jobs", ScenarioRecord: "scenarios"}
 _DEPENDANTS: dict[type[Record], tuple[type[Record], ...]] = {
     Upload: (Job, DatasetRecord),
     DatasetRecord: (Job, FitRecord),
-    FitRecord: (Job,),
+    FitRecord: (Job, ScenarioRecord),
 }
 
 
@@ -54,8 +65,10 @@ class Workspace:
     def __init__(self, store: Store, cache: Cache, owner: str) -> None:
         self._store, self._cache, self.owner = store, cache, owner
 
-    def all(self, kind: type[R], /, **where: str) -> list[R]:
-        """Newest first."""
+    def all(self, kind: type[R], /, **where: str | None) -> list[R]:
+        """Newest first. A published fit is found by its id alone."""
+        if kind is FitRecord and where.get("id") in PUBLISHED and len(where) == 1:
+            return [kind(**where, owner=self.owner, name=PUBLISHED[str(where["id"])].name, created=0, dataset=None)]
         conditions = "".join(f" AND {column} = ?" for column in where)
         statement = f"SELECT * FROM {_TABLES[kind]} WHERE owner = ?{conditions} ORDER BY created DESC"
         return [kind(**row) for row in self._store.query(statement, self.owner, *map(str, where.values()))]
@@ -72,7 +85,23 @@ class Workspace:
         return _read_dataset(self._store.path("datasets", self.get(DatasetRecord, dataset).id, ".parquet"))
 
     def fit(self, fit: str) -> Fit:
+        if fit in PUBLISHED:
+            return FAMILIES[PUBLISHED[fit].model].published()
         return _read_fit(self._store.path("fits", self.get(FitRecord, fit).id, ".json"))
+
+    def fit_names(self) -> dict[str, str]:
+        """The published fits, then the owner's with their datasets."""
+        datasets = {record.id: f"{record.name}: " for record in self.all(DatasetRecord)}
+        own = {record.id: datasets.get(record.dataset or "", "") + record.name for record in self.all(FitRecord)}
+        return {name: published.name for name, published in PUBLISHED.items()} | own
+
+    def save_scenario(self, name: str, fit: str, settings: dict[str, Any], replacing: str | None) -> str:
+        scenario = self.get(ScenarioRecord, replacing).id if replacing else new_id()
+        fields = {"fit": None if fit in PUBLISHED else self.get(FitRecord, fit).id, "settings": json.dumps(settings)}
+        with self._store.transaction() as database:
+            database.execute("DELETE FROM scenarios WHERE id = ?", [scenario])
+            insert(database, "scenarios", id=scenario, owner=self.owner, name=name[:MAX_NAME], **fields)
+        return scenario
 
     def subject_estimates(self, fit: str) -> pd.DataFrame:
         return pd.read_parquet(self._store.path("fits", self.get(FitRecord, fit).id, ".subjects.parquet"))
@@ -149,7 +178,7 @@ class Workspace:
         self._store.query(f"DELETE FROM {_TABLES[kind]} WHERE id = ?", record.id)
         if isinstance(record, Job):
             self._cache.delete(record.key)
-        else:
+        elif _TABLES[kind] in FILES:
             self._store.remove_files(_TABLES[kind], record.id)
             self._cache.delete(self._key("remembered", record, {}))
             _read_dataset.cache_clear()
@@ -157,11 +186,14 @@ class Workspace:
 
     def submit(self, kind: Kind, name: str, about: Upload | DatasetRecord | FitRecord | None, **arguments: Any) -> Job:
         """Queue a job on one of this owner's records."""
-        links = {}
-        if about is not None:
+        key = self._key(kind, about, arguments)
+        links: dict[str, str | None] = {}
+        if about is not None and about.id in PUBLISHED:
+            arguments = arguments | {"published": about.id}
+        elif about is not None:
             links = {_link(about): self.get(type(about), about.id).id}
             links |= {"dataset": about.dataset} if isinstance(about, FitRecord) else {}
-        job, key = new_id(), self._key(kind, about, arguments)
+        job = new_id()
         with self._store.transaction() as database:
             insert(
                 database,
@@ -182,11 +214,15 @@ class Workspace:
         for job in self.all(Job, kind=kind, **{_link(about): about.id}):
             if job.key != key and job.active:
                 self._remove(Job, job)
-        for job in self.all(Job, key=key):
-            if job.status != "done" or self._cache.has(key):
+        return self.find(kind, about, **arguments) or self.submit(kind, name, about, **arguments)
+
+    def find(self, kind: Kind, about: Record, **arguments: Any) -> Job | None:
+        """The job with these arguments, unless its result has left the cache."""
+        for job in self.all(Job, key=self._key(kind, about, arguments)):
+            if job.status != "done" or self._cache.has(job.key):
                 return job
             self._remove(Job, job)
-        return self.submit(kind, name, about, **arguments)
+        return None
 
     def _key(self, kind: str, about: Record | None, arguments: dict[str, Any]) -> str:
         parts = [self.owner, kind, about and about.id, arguments, source_hash()]

@@ -4,7 +4,7 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Json
 
-Kind = Literal["inspect", "import", "example", "changes", "fit", "checks", "residuals", "analyses"]
+Kind = Literal["inspect", "import", "example", "changes", "fit", "checks", "residuals", "analyses", "trials"]
 Status = Literal["queued", "running", "done", "failed", "cancelled"]
 
 
@@ -17,6 +17,19 @@ class File(NamedTuple):
 
     name: str
     content: bytes
+
+
+class Published(NamedTuple):
+    model: str
+    name: str
+
+
+# Fits that every owner has, by their ids.
+PUBLISHED = {
+    "EXACT": Published("irt-markov", "The published EXACT model"),
+    "MDS-UPDRS": Published("longitudinal-irt", "The MDS-UPDRS model, with illustrative items"),
+    "MACRO": Published("rate-severity", "The published exacerbation model"),
+}
 
 
 class Record(BaseModel):
@@ -39,7 +52,17 @@ class DatasetRecord(Record):
 
 
 class FitRecord(Record):
-    dataset: str
+    dataset: str | None  # a published or an imported fit has none
+
+
+class ScenarioRecord(Record):
+    fit: str | None
+    settings: Json[dict[str, Any]]
+
+    @property
+    def source(self) -> str:
+        """The id of its fit, which may be a published one."""
+        return self.fit or next(name for name, own in PUBLISHED.items() if own.model == self.settings["model"])
 
 
 class Job(Record):

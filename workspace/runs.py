@@ -3,6 +3,7 @@
 import io
 import sqlite3
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -18,6 +19,8 @@ from modelcore.data.mapping import Mapping
 from modelcore.diagnostics.residuals import ResidualChecks
 from modelcore.diagnostics.vpc import CheckSettings
 from modelcore.families import FAMILIES
+from modelcore.trials.scenario import make_scenario
+from modelcore.whatif import WhatIf
 from workspace import tasks
 from workspace.owned import Workspace
 from workspace.records import DatasetRecord, FitRecord, Job, Upload
@@ -142,25 +145,31 @@ class Run:
                 subjects.to_parquet(file)
 
     def _checks(self, settings: dict[str, Any]) -> None:
-        self._replicate(FAMILIES[self._workspace.fit(str(self.job.fit)).spec.model].checks, CheckSettings(**settings))
+        fit, data = self._fit_and_data()
+        self._replicate("replicates", FAMILIES[fit.spec.model].checks, fit, data, CheckSettings(**settings))
 
     def _residuals(self) -> None:
-        self._replicate(ResidualChecks)
+        self._replicate("replicates", ResidualChecks, *self._fit_and_data())
+
+    def _trials(self, scenario: dict[str, Any], published: str | None = None) -> None:
+        fit = self._workspace.fit(published or str(self.job.fit))
+        self._replicate("trials", WhatIf.trials, WhatIf(make_scenario(scenario), fit))
+
+    def _fit_and_data(self) -> tuple[Any, Any]:
+        return self._workspace.fit(str(self.job.fit)), self._workspace.dataset(str(self.job.dataset))
 
     def _analyses(self) -> None:
         self.update(message="Fitting the conventional models and the sensitivity analyses")
-        fit, data = self._workspace.fit(str(self.job.fit)), self._workspace.dataset(str(self.job.dataset))
-        self._publish(self._compute(tasks.other_analyses, fit, data), status="done", message="")
+        self._publish(self._compute(tasks.other_analyses, *self._fit_and_data()), status="done", message="")
 
-    def _replicate(self, build: Callable[..., Any], *settings: Any) -> None:
+    def _replicate(self, noun: str, build: Callable[..., Any], *arguments: Any) -> None:
         """Keep one chunk on each worker, so that other jobs get their turn, and publish results as they grow."""
-        fit, data = self._workspace.fit(str(self.job.fit)), self._workspace.dataset(str(self.job.dataset))
-        remote = self._submit(build, fit, data, *settings)
+        remote = self._submit(build, *arguments)
         checks = self._await(remote)
         self._client.replicate([remote])
         waiting, workers = deque(chunk_ranges(checks)), len(self._client.nthreads())
         running: deque[tuple[range, Future]] = deque()
-        chunks = []
+        chunks, due = [], 0.0
 
         def top_up() -> None:
             while waiting and len(running) <= workers:
@@ -173,12 +182,13 @@ class Run:
             chunks.append(self._await(future))
             top_up()
             progress = {
-                "message": f"{indices.stop:,} of {checks.count:,} replicates",
+                "message": f"{indices.stop:,} of {checks.count:,} {noun}",
                 "share": indices.stop / checks.count,
             }
             if not running:
                 self._publish(checks.tables(chunks), status="done", **progress)
-            elif len(chunks) % max(2, len(chunks) // 4) == 1:
+            elif (now := time.monotonic()) > due:  # each one costs this process and the browser a redraw
                 self._publish(checks.tables(chunks), revision=indices.stop, **progress)
+                due = now + min(0.2 * len(chunks), 5) + 5 * (time.monotonic() - now)
             else:
                 self.update(**progress)

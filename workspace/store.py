@@ -12,26 +12,9 @@ from typing import Any, BinaryIO
 import platformdirs
 
 from modelcore.base import refusal
+from workspace.schema import MIGRATIONS
 
-FORMAT = 1
 FILES = {"uploads": ("",), "datasets": (".parquet",), "fits": (".json", ".subjects.parquet")}
-
-_SCHEMA = """
-CREATE TABLE uploads (id TEXT PRIMARY KEY, owner TEXT NOT NULL, name TEXT NOT NULL, created REAL NOT NULL,
-    simulated INTEGER NOT NULL, files INTEGER NOT NULL);
-CREATE TABLE datasets (id TEXT PRIMARY KEY, owner TEXT NOT NULL, name TEXT NOT NULL, created REAL NOT NULL,
-    upload TEXT NOT NULL REFERENCES uploads, summary TEXT NOT NULL);
-CREATE TABLE fits (id TEXT PRIMARY KEY, owner TEXT NOT NULL, name TEXT NOT NULL, created REAL NOT NULL,
-    dataset TEXT NOT NULL REFERENCES datasets ON DELETE CASCADE);
-CREATE TABLE jobs (id TEXT PRIMARY KEY, owner TEXT NOT NULL, name TEXT NOT NULL, created REAL NOT NULL,
-    kind TEXT NOT NULL, arguments TEXT NOT NULL, key TEXT NOT NULL,
-    upload TEXT REFERENCES uploads ON DELETE CASCADE, dataset TEXT REFERENCES datasets ON DELETE CASCADE,
-    fit TEXT REFERENCES fits ON DELETE CASCADE,
-    status TEXT NOT NULL DEFAULT 'queued', attempts INTEGER NOT NULL DEFAULT 0, message TEXT NOT NULL DEFAULT '',
-    share REAL, revision INTEGER NOT NULL DEFAULT 0, result TEXT);
-CREATE INDEX jobs_by_status ON jobs (status);
-CREATE INDEX jobs_by_key ON jobs (key)
-"""
 
 
 def data_folder() -> Path:
@@ -50,12 +33,13 @@ class Store:
             (folder / name).mkdir(0o700, exist_ok=True)
         self._database = folder / "symptrace.sqlite"
         self._database.touch(0o600)
-        with self.transaction() as database:
+        with closing(self._connect()) as database, database:
+            database.executescript("PRAGMA foreign_keys = OFF; BEGIN IMMEDIATE")  # rebuilding a table must not cascade
             version = database.execute("PRAGMA user_version").fetchone()[0]
-            if version > FORMAT:
+            if version > len(MIGRATIONS):
                 raise refusal(f"{folder} was written by a newer Symptrace.", "Upgrade, or set SYMPTRACE_HOME.")
-            if version == 0:
-                for statement in (*_SCHEMA.split(";"), f"PRAGMA user_version = {FORMAT}"):
+            for reached, script in enumerate(MIGRATIONS[version:], version + 1):
+                for statement in (*script.split(";"), f"PRAGMA user_version = {reached}"):
                     database.execute(statement)
 
     def _connect(self) -> sqlite3.Connection:

@@ -40,6 +40,7 @@ class CancelledError(Exception):
 def warm_up() -> None:
     for model in FAMILIES:
         load_kernels(model)
+    modelcore.what_if("rate-severity").trials().chunk(range(1))  # statsmodels is slow to import
 
 
 def inspect(files: Files, given: Mapping) -> dict[str, Any]:

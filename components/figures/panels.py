@@ -78,6 +78,19 @@ class Panels:
             {"xref": _axis("x", panel), "yref": f"{_axis('y', panel)} domain", "y0": 0, "y1": 1} | shape
         )
 
+    def level(self, panel: int, y: float, line: dict[str, Any]) -> None:
+        self.shape(
+            panel,
+            type="line",
+            xref=f"{_axis('x', panel)} domain",
+            yref=_axis("y", panel),
+            x0=0,
+            x1=1,
+            y0=y,
+            y1=y,
+            line=line,
+        )
+
     def add(self, panel: int, name: str | None, **trace: Any) -> None:
         """Traces of one name share an entry in the legend."""
         label, axes = text(name or ""), {"xaxis": _axis("x", panel), "yaxis": _axis("y", panel)}

@@ -95,6 +95,7 @@ def _items(tables: Sequence[Table], given: Mapping) -> dict[str, object]:
     elif instrument in known:
         found = known[instrument].find_items(free)
         items = sorted(found, key=lambda name: known[instrument].items.index(found[name]))
+        items = items or [*numbered_series(free), []][0]  # they stand for its items in their order
     else:
         items = [*numbered_series(free), []][0] or [name for table in tables for name in _scored(table, given, free)]
     if (

@@ -123,6 +123,10 @@ class RandomEffects:
         """Λ from SDs and correlations."""
         return self.sds(values)[:, None] * self._directions(values)
 
+    def draw(self, values: Values, count: int, generator: np.random.Generator) -> Array:
+        """Effects × subjects."""
+        return self.loadings(values) @ generator.standard_normal((len(self.effects), count))
+
     def _directions(self, values: Values) -> Array:
         correlation = np.eye(len(self.effects))
         for (row, column), name in self.pairs.items():

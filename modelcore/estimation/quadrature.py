@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from modelcore.base import Array
-from modelcore.compiled import cores, in_threads
+from modelcore.compiled import in_threads, threads
 from modelcore.estimation.problem import Conditional, OutOfRangeError
 
 _ORDERS = (3, 4, 6, 9, 13, 19, 27, 39)
@@ -31,7 +31,7 @@ def rule(order: int, dimension: int) -> tuple[Array, Array]:
 def batches(subjects: Array, work: Array) -> list[Array]:
     """Runs of subjects with about equal work, as many for each thread."""
     total = work.sum()
-    count = 1 if total < _BATCH / 4 else cores() * int(np.ceil(total / (_BATCH * cores())))
+    count = 1 if total < _BATCH / 4 else threads() * int(np.ceil(total / (_BATCH * threads())))
     cuts = np.searchsorted(np.cumsum(work), total * np.arange(1, count) / count)
     return [part for part in np.split(subjects, cuts) if part.size]
 

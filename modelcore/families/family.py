@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from modelcore.data.dataset import Data
 from modelcore.diagnostics.bands import Replicated
 from modelcore.fits import Fit, Spec, Study
+from modelcore.trials.design import Design
 
 
 class Family(NamedTuple):
@@ -19,3 +20,5 @@ class Family(NamedTuple):
     checks: Callable[..., Replicated]  # of fit, data and CheckSettings
     example: Callable[..., Any]
     rehearsal: Callable[[], None]  # calls every kernel once
+    published: Callable[[], Any]  # the paper's model, as a fit without data
+    design: type[Design]  # of what-if trials

@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from modelcore.base import Array, Values, listing, refusal
+from modelcore.base import Array, Values
 from modelcore.fits import Z95
-from modelcore.irt.items import FittedItem
 from modelcore.irt.model import IrtFit
 
 CurveKind = Literal["category", "cumulative", "expected"]
@@ -17,7 +16,7 @@ CurveKind = Literal["category", "cumulative", "expected"]
 
 def item_curves(fit: IrtFit, item: str, kind: CurveKind = "category", points: int = 81) -> pd.DataFrame:
     """An item's curves around the population, with 95% confidence bands. Expected scores have no `score`."""
-    chosen = _item(fit, item)
+    chosen = fit.item(item)
     severity, values = fit.severities[chosen.domain], fit.values
     low, high = severity.at_percentile(values, np.array([2.275, 97.725]))
     theta = np.linspace(low - (high - low) / 2, high + (high - low) / 2, points)
@@ -54,10 +53,3 @@ def information(fit: IrtFit, percentiles: Sequence[float] = (5, 50, 95), domain:
         }
         parts.append(pd.DataFrame(columns))
     return pd.concat(parts, ignore_index=True)
-
-
-def _item(fit: IrtFit, name: str) -> FittedItem:
-    for item in fit.items:
-        if item.name == name:
-            return item
-    raise refusal(f"The fit has no item “{name}”.", f"It has {listing((item.name for item in fit.items), 50)}.")

@@ -44,7 +44,9 @@ def estimand(
     blocks = [*blocks, *own_blocks, *item_blocks, model.random_effects]
     difficulties = [name for item in model.items for name in item.threshold_names("b")]
     check_names([name for block in blocks for name in block.scales] + difficulties, fixed)
-    return Estimand(model.likelihood(rows, frozen_items=bool(prepared.borrowed)), blocks, fixed, start)
+    as_borrowed = prepared.borrowed and not fixed.keys() & set(difficulties)
+    likelihood = model.likelihood_given(rows, fixed) if as_borrowed else model.likelihood(rows, bool(prepared.borrowed))
+    return Estimand(likelihood, blocks, fixed, start)
 
 
 def fixable(model: IrtModel, problem: Estimand) -> list[str]:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, Protocol, cast
+from typing import Any, ClassVar, Protocol, Self, cast
 
 import numpy as np
 import pandas as pd
 from pydantic import field_validator
 
-from modelcore.base import Array, Frozen, Values, counted, listing
+from modelcore.base import Array, Frozen, Values, counted, listing, refusal
 from modelcore.data.dataset import Dataset
 from modelcore.estimation.blocks import RandomEffects
 from modelcore.estimation.marginal import posterior_at
@@ -16,7 +16,7 @@ from modelcore.estimation.problem import Likelihood
 from modelcore.fits import Fit, Spec
 from modelcore.irt.items import FittedItem, ItemBank
 from modelcore.irt.severity import Severity, Treatment
-from modelcore.variables import Variable, complete_rows
+from modelcore.variables import Variable, coarsened, complete_rows
 
 
 class IrtSpec(Spec):
@@ -74,6 +74,12 @@ class IrtModel(Frozen):
     def patterns(self) -> Array:
         return np.array(next(iter(self.severities.values())).patterns)
 
+    def item(self, name: str) -> FittedItem:
+        for item in self.items:
+            if item.name == name:
+                return item
+        raise refusal(f"The fit has no item “{name}”.", f"It has {listing((item.name for item in self.items), 50)}.")
+
     def items_of(self, domain: str) -> list[FittedItem]:
         return [item for item in self.items if item.domain == domain]
 
@@ -106,8 +112,15 @@ class IrtModel(Frozen):
         """With `frozen_items`, derivatives in the gaps between thresholds are not worked out."""
         raise NotImplementedError
 
+    def likelihood_given(self, rows: Dataset, item_values: Values) -> Likelihood:
+        """For items that keep these values throughout."""
+        return self.likelihood(rows)
+
     def replicates(self, values: Values, rows: Dataset, generators: Sequence[np.random.Generator]) -> Iterator[Array]:
-        """Simulated codes for new subjects on the observed schedule, one array for each generator."""
+        """Simulated codes for new subjects on the observed schedule, one array for each generator.
+
+        A generator first gives `random_effects.draw`.
+        """
         raise NotImplementedError
 
     def individual(self, values: Values, rows: Dataset) -> tuple[Array, Array]:
@@ -165,6 +178,14 @@ class IrtFit(IrtModel, Fit):
 
     def when_absent(self, name: str) -> float | None:
         return None if name.startswith("b[") else 1.0 if name.startswith("sd[") and name.endswith("intercept]") else 0.0
+
+    def shareable(self) -> Self:
+        shares = np.array(next(iter(self.severities.values())).shares)
+        patterns, shares = coarsened(self.patterns, np.rint(shares * self.study.subjects).astype(int))
+        update = {"patterns": tuple(map(tuple, patterns.tolist())), "shares": tuple(shares.tolist())}
+        return self.model_copy(
+            update={"severities": {name: own.model_copy(update=update) for name, own in self.severities.items()}}
+        )
 
     def item_bank(self, source: str) -> ItemBank:
         values = self.values

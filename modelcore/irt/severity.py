@@ -114,10 +114,10 @@ class CentredMean(Smooth):
     calendar year, would magnify the quadrature's error in the Hessian.
     """
 
-    def __init__(self, severity: Severity, rows: Dataset) -> None:
+    def __init__(self, severity: Severity, rows: Dataset, centred: bool = True) -> None:
         self._severity, self._days, self._variables = severity, rows.days, matrix(severity.variables, rows.covariates)
         onset = dict.fromkeys(severity.onset_names, np.ptp(rows.days) / 4)
-        self.centres = [column.mean() for column in severity.columns(onset, self._variables, rows.days)]
+        self.centres = [column.mean() * centred for column in severity.columns(onset, self._variables, rows.days)]
         super().__init__(self._means, np.array(self.pack(dict.fromkeys(severity.names, 1.0) | onset)))
 
     def pack(self, values: Values) -> list[Array | float]:

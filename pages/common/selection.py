@@ -27,7 +27,19 @@ class Selected(NamedTuple):
 
     @property
     def data(self) -> Any:
-        return current().dataset(self.record.dataset)
+        """None for a published or an imported fit."""
+        return current().dataset(self.record.dataset) if self.record.dataset else None
+
+    @property
+    def badge(self) -> dmc.Badge | None:
+        if self.record.id == "MDS-UPDRS":
+            return _badge("Illustrative items")
+        return _simulated_badge(self.fit.study.simulated)
+
+    def items_at(self, positions: str) -> list[str]:
+        """The items whose positions an address lists, as in 0.3.4."""
+        wanted = positions.split(".")
+        return [item.name for index, item in enumerate(self.fit.items) if str(index) in wanted]
 
     @property
     def group_column(self) -> str | None:
@@ -36,15 +48,19 @@ class Selected(NamedTuple):
 
     @property
     def score_colours(self) -> dict[int, Colour]:
-        return score_colours(self.data.items)
+        return score_colours(self.data.items if self.data else self.fit.items)
 
     @property
     def scale_name(self) -> str:
         return HundredScale.of(self.fit.items, self.data).name
 
 
+def _badge(words: str) -> dmc.Badge:
+    return dmc.Badge(words, variant="outline", color="gray", ml="sm")
+
+
 def _simulated_badge(simulated: bool) -> dmc.Badge | None:
-    return dmc.Badge("Simulated data", variant="outline", color="gray", ml="sm") if simulated else None
+    return _badge("Simulated data") if simulated else None
 
 
 def _choose(title: str, path: str, noun: str, records: list[Any], otherwise: dmc.Anchor) -> dmc.Stack:
@@ -82,20 +98,20 @@ def fit_page(title: str, path: str) -> Callable[[Layout], Layout]:
     """Decorates a function of the selected fit, which returns the page's cards."""
 
     def decorate(body: Layout) -> Layout:
-        def layout(fit: str = "", dataset: str = "", **_: str) -> Any:
+        def layout(fit: str = "", dataset: str = "", **query: str) -> Any:
             workspace = current()
             if not workspace.all(FitRecord, id=fit):
                 within = {"dataset": dataset} if workspace.all(DatasetRecord, id=dataset) else {}
                 first = link_button("Fit a model", address("/fit", dataset=dataset))
                 return _choose(title, path, "fit", workspace.all(FitRecord, **within), first)
-            record, model = selected = Selected.of(fit)
+            _, model = selected = Selected.of(fit)
             suited = next(own["models"] for own in dash.page_registry.values() if own["path"] == path)
             if suited and model.spec.model not in suited:
                 onward = link_button("See its estimates", address("/estimates", dataset=dataset, fit=fit))
                 return page(title, "", empty_state("This view is for another kind of model.", onward))
             lead = [
-                f"{workspace.get(DatasetRecord, record.dataset).name}: {record.name}",
-                _simulated_badge(model.study.simulated),
+                workspace.fit_names()[fit],
+                selected.badge,
             ]
             doubt = dmc.Alert(
                 "It has no intervals, and should not be relied on.", title="This fit did not converge", color="red"

@@ -97,9 +97,18 @@ def report_error(error: Exception) -> None:
     elif not isinstance(error, InputError):
         logging.getLogger("symptrace").error("A callback failed", exc_info=error)
         message = "Something went wrong. The server's log has the details."
-    set_props(
-        "notifications", {"sendNotifications": [{"action": "show", "id": "error", "color": "red", "message": message}]}
-    )
+    notify(message, "red")
+
+
+def notify(message: str, colour: str | None = None) -> None:
+    note = {
+        "action": "show",
+        "id": message,
+        "color": colour,
+        "message": message,
+        "closeButtonProps": {"aria-label": "Close"},
+    }
+    set_props("notifications", {"sendNotifications": [note]})
 
 
 @callback(

@@ -6,6 +6,8 @@ from modelcore.families.family import Family
 from modelcore.families.irt_markov.example import example_study, rehearse
 from modelcore.families.irt_markov.fitting import fit_diary, ladder, preview
 from modelcore.families.irt_markov.model import DiaryFit, DiarySpec
+from modelcore.families.irt_markov.published import published_exact
+from modelcore.families.irt_markov.trials import DiaryDesign
 
 FAMILY = Family(
     "Daily diary (IRT-Markov)",
@@ -18,4 +20,6 @@ FAMILY = Family(
     PredictiveChecks,
     example_study,
     rehearse,
+    published_exact,
+    DiaryDesign,
 )

@@ -19,7 +19,7 @@ from modelcore.irt.spline_kernels import TAPS
 
 Span = tuple[float, float]
 
-_GAP_STEP = 1e-3
+ETA_STEP, _GAP_STEP = 0.25, 1e-3
 _MOST_CELLS = 30_000_000
 
 
@@ -48,12 +48,17 @@ class Grid(NamedTuple):
         return float(slope / self.eta_step), float(-threshold / self.eta_step - x), per_s, float(-log_met * per_s - y)
 
 
-def probabilities(log_gaps: Array, grid: Grid, markov: bool) -> Array:
-    """[previous code + 1, code, s, η]; index 0 is the steady state, for an answer that has no predecessor."""
+def probabilities(log_gaps: Array, grid: Grid, markov: bool, slope: float = 1, threshold: float = 0) -> Array:
+    """[previous code + 1, code, s, η]; index 0 is the steady state, for an answer that has no predecessor.
+
+    With an item's `slope` and first `threshold`, the grid is in θ.
+    """
     size = len(log_gaps) + 2
     if size**2 * len(grid.eta) * len(grid.s) > _MOST_CELLS:
         raise OutOfRangeError
-    log_p = log_probabilities(np.array(grid.eta) * grid.eta_step, np.r_[0, np.exp(log_gaps).cumsum()]).T
+    log_p = log_probabilities(
+        slope * np.array(grid.eta) * grid.eta_step - threshold, np.r_[0, np.exp(log_gaps).cumsum()]
+    ).T
     result = np.empty((1 + size * markov, size, len(grid.s), len(grid.eta)))
     result[0] = np.exp(log_p)[:, None]
     if markov:
@@ -68,12 +73,18 @@ def probabilities(log_gaps: Array, grid: Grid, markov: bool) -> Array:
     return result
 
 
+def log_table(log_gaps: Array, grid: Grid, markov: bool, slope: float = 1, threshold: float = 0) -> Array:
+    """[pair of scores, s, η]."""
+    table = probabilities(log_gaps, grid, markov, slope, threshold)
+    return np.log(np.maximum(table, 1e-300, out=table), out=table).reshape(-1, *table.shape[2:])
+
+
 class Spline:
     """Log-probabilities between two spans, and their derivatives in the log gaps."""
 
     def __init__(self, log_gaps: Array, eta: Span, s: Span, markov: bool) -> None:
         self._log_gaps, self._markov = log_gaps, markov
-        self.grid = Grid.over(eta, s, eta_step=0.25, per_doubling=3, border=3)
+        self.grid = Grid.over(eta, s, eta_step=ETA_STEP, per_doubling=3, border=3)
         self._samples = self._sample(0.0)
         self.coefficients = kernels.filter_both_axes(self._samples, TAPS)
 
@@ -81,8 +92,7 @@ class Spline:
         return self.grid.place(slope, threshold, log_met, skipped=3)
 
     def _sample(self, move: Array | float) -> Array:
-        table = probabilities(self._log_gaps + _GAP_STEP * move, self.grid, self._markov)
-        return np.log(np.maximum(table, 1e-300, out=table), out=table).reshape(-1, *table.shape[2:])
+        return log_table(self._log_gaps + _GAP_STEP * move, self.grid, self._markov)
 
     @cached_property
     def gap_derivatives(self) -> tuple[Array, Array]:

@@ -46,6 +46,7 @@ def rehearse() -> None:
     spec = DiarySpec(met="constant", fixed={"sd[slope]": 0.5, "sd[log_met]": 0.5, "met": 1.0, "a[item3]": 1.0})
     data = simulate_study(blank, DiarySpec(), {"met_end": 1.2, "intercept": 2.0}, seed=0)
     fit = fit_diary(data, spec, None, silent)
+    fit_diary(data, spec.model_copy(update={"items_from": "EXACT"}), None, silent)
     PredictiveChecks(fit, data, CheckSettings()).chunk(range(1))
     ResidualChecks(fit, data)
 

@@ -220,6 +220,42 @@ def add_derivatives(
 
 
 @kernel
+def reached_cells(place: Place, counts: Array, means: Array, years: Array, log_taus: Array, effects: Array) -> Array:
+    """For each row, where the coefficients that its nodes use start and end: along θ, then along log(Δt / MET)."""
+    cells, row = np.empty((len(means), 4), np.int64), 0
+    for i in range(len(counts)):
+        intercepts, slopes = effects[i, 1].ravel(), effects[i, 2].ravel()
+        least_met, most_met = effects[i, 0].min(), effects[i, 0].max()
+        for _ in range(counts[i]):
+            low, high = np.inf, -np.inf
+            for node in range(len(slopes)):
+                theta = means[row] + intercepts[node] + slopes[node] * years[row]
+                low, high = min(low, theta), max(high, theta)
+            cells[row, 0] = int(place[0] * low + place[1] - 1e-6)  # the slack is for rounding
+            cells[row, 1] = int(place[0] * high + place[1] + 1e-6) + 4
+            cells[row, 2] = int(place[2] * (log_taus[row] - most_met) + place[3] - 1e-6)
+            cells[row, 3] = int(place[2] * (log_taus[row] - least_met) + place[3] + 1e-6) + 4
+            row += 1
+    return cells
+
+
+@kernel
+def pool(splines: Array, pairs: Array, cells: Array) -> Array:
+    """Each row's sum of its answers' splines within its cells, moved to the corner. The rest is never read."""
+    _, height, width = splines.shape
+    result = np.empty((len(pairs), (cells[:, 3] - cells[:, 2]).max(), (cells[:, 1] - cells[:, 0]).max()))
+    flat = splines.ravel()
+    for row in range(len(pairs)):
+        for y in range(cells[row, 3] - cells[row, 2]):
+            for x in range(cells[row, 1] - cells[row, 0]):
+                total, corner = 0.0, (cells[row, 2] + y) * width + cells[row, 0] + x
+                for item in range(pairs.shape[1]):
+                    total += flat[uint64(pairs[row, item] * height * width + corner)]
+                result[row, y, x] = total
+    return result
+
+
+@kernel
 def sum_over_rows(by_row: Array, counts: Array, years: Array, design: Array, on_met: Array) -> Array:
     """[subject, column, :, node]: the score of a column on θ or on m, and its derivative in each effect."""
     result = np.zeros((len(counts), design.shape[1], 4, by_row.shape[2]))

@@ -84,7 +84,10 @@ class DiaryConditional:
         self._highest = np.maximum.reduceat(
             [self._means, schedule.years, schedule.longest - self._log_mets], firsts, axis=1
         )
-        self._theta, self._s = self._spans(np.arange(len(firsts)), self._arranged(effects[:, None]), 1.5 * _MARGIN)
+        self._tabulate(self._arranged(effects[:, None]))
+
+    def _tabulate(self, effects: Array) -> None:
+        self._theta, self._s = self._spans(np.arange(len(effects)), effects, 1.5 * _MARGIN)
         self._splines = in_threads(lambda item: self._spline(item, self._theta, self._s), self._items)
 
     def _spline(self, item: Array, theta: Span, s: Span) -> Spline:
@@ -122,8 +125,10 @@ class DiaryConditional:
                 self._splines, self._theta, self._s = [self._spline(item, theta, s) for item in self._items], theta, s
             return self._splines
 
-    def _calls(self, subjects: Array, effects: Array) -> list[tuple[Spline, tuple]]:
-        """For each item, its spline and the arguments that the kernels share."""
+    def _calls(
+        self, subjects: Array, effects: Array, splines: Sequence[Spline] = ()
+    ) -> list[tuple[float, float, tuple]]:
+        """For each item: its slope, its spline's cells in a unit of η, and the arguments that the kernels share."""
         diary = self._diary
         shared = (
             diary.starts[subjects],
@@ -134,27 +139,53 @@ class DiaryConditional:
             effects,
         )
         return [
-            (spline, (spline.coefficients, spline.place(*item[:3]), len(item) - 1, pairs, log_gaps, *shared))
+            (
+                item[0],
+                1 / spline.grid.eta_step,
+                (spline.coefficients, spline.place(*item[:3]), len(item) - 1, pairs, log_gaps, *shared),
+            )
             for spline, item, pairs, log_gaps in zip(
-                self._covering(subjects, effects), self._items, diary.pairs, diary.schedule.log_gaps, strict=True
+                splines or self._covering(subjects, effects),
+                self._items,
+                diary.pairs,
+                diary.schedule.log_gaps,
+                strict=True,
             )
         ]
 
     def log_density(self, subjects: Array, effects: Array) -> Array:
         arranged = self._arranged(effects)
         total = np.zeros((len(subjects), *arranged.shape[2:]))
-        for _, arguments in self._calls(subjects, arranged):
+        for *_, arguments in self._calls(subjects, arranged):
             kernels.add_log_density(*arguments, total)
         return total.reshape(len(subjects), -1)
+
+    def _add_row_derivatives(self, subjects: Array, effects: Array, by_row: Array) -> None:
+        unused = [np.empty((0,) * axes) for axes in (4, 2, 4, 3, 2, 3)]
+        for slope, per_eta, arguments in self._calls(subjects, effects):
+            kernels.add_derivatives(*arguments, by_row, slope, per_eta, *unused, 0)
+
+    def _add_derivatives(
+        self, subjects: Array, effects: Array, by_row: Array, weights: Array, sums: _Sums, *in_items: Array
+    ) -> None:
+        """Those of the rows, and those in the items' own parameters."""
+        diary, splines = self._diary, self._covering(subjects, effects)
+        calls = self._calls(subjects, effects, splines)
+        order = np.roll(np.arange(len(calls)), -len(calls) * subjects[0] // len(diary.sizes))
+        for index in order:  # batches begin with different items, so that threads build different derivative splines
+            spline, (slope, per_eta, arguments) = splines[index], calls[index]
+            gap_splines = np.empty((0,) * 4) if diary.frozen_items else spline.gap_derivatives[0]
+            if spline not in sums.spline_weights:
+                sums.spline_weights[spline] = np.zeros(spline.coefficients.shape)
+            kernels.add_derivatives(
+                *arguments, by_row, slope, per_eta, gap_splines, weights, *in_items, sums.spline_weights[spline],
+                int(diary.offsets[index]),
+            )  # fmt: skip
 
     def effect_terms(self, subjects: Array, effects: Array) -> tuple[Array, Array, Array]:
         rows, counts = member_rows(self._diary.starts, subjects)
         by_row = np.zeros((len(rows), 6, 1))
-        unused = [np.empty((0,) * axes) for axes in (4, 2, 4, 3, 2, 3)]
-        for item, (spline, arguments) in zip(
-            self._items, self._calls(subjects, self._arranged(effects[:, None])), strict=True
-        ):
-            kernels.add_derivatives(*arguments, by_row, item[0], 1 / spline.grid.eta_step, *unused, 0)
+        self._add_row_derivatives(subjects, self._arranged(effects[:, None]), by_row)
         terms = self._sum_over_rows(by_row, rows, counts, np.empty((len(rows), 0)))
         if self._diary.skewed:
             _box_cox_chain(terms, effects[:, :1], self._power)
@@ -184,17 +215,7 @@ class DiaryConditional:
 
         by_row, terms = np.zeros((len(rows), 6, nodes)), np.zeros((count, nodes, self._size + 3, 4))
         row_cross, own = np.zeros((len(rows), 2, own_end)), np.zeros((2, own_end))
-        calls = self._calls(subjects, self._arranged(effects))
-        order = np.roll(np.arange(len(calls)), -len(calls) * subjects[0] // len(diary.sizes))
-        for index in order:  # batches begin with different items, so that threads build different derivative splines
-            spline, arguments = calls[index]
-            gap_splines = np.empty((0,) * 4) if diary.frozen_items else spline.gap_derivatives[0]
-            if spline not in sums.spline_weights:
-                sums.spline_weights[spline] = np.zeros(spline.coefficients.shape)
-            kernels.add_derivatives(
-                *arguments, by_row, self._items[index][0], 1 / spline.grid.eta_step, gap_splines, weights,
-                terms, row_cross, own, sums.spline_weights[spline], int(diary.offsets[index]),
-            )  # fmt: skip
+        self._add_derivatives(subjects, self._arranged(effects), by_row, weights, sums, terms, row_cross, own)
         design = self._design[rows]
         shared = self._sum_over_rows(by_row, rows, counts, design)
         terms[:, :, own_end : own_end + design.shape[1]], terms[:, :, -3:] = shared[:, :, :-3], shared[:, :, -3:]

@@ -11,6 +11,7 @@ from modelcore.data.dataset import Dataset
 from modelcore.estimation.blocks import RandomEffects
 from modelcore.families.irt_markov.likelihood import DiaryLikelihood
 from modelcore.families.irt_markov.met import MET_FORMS, Met, MetForm
+from modelcore.families.irt_markov.pooled import PooledLikelihood
 from modelcore.families.irt_markov.simulation import simulate
 from modelcore.fits import Fit
 from modelcore.irt.model import IrtFit, IrtModel, IrtSpec
@@ -61,9 +62,16 @@ class DiaryModel(IrtModel):
             rows, self.codes(rows), self.items, self.severity, self.met, self.spec.box_cox, frozen_items
         )
 
+    def likelihood_given(self, rows: Dataset, item_values: Values) -> DiaryLikelihood:
+        if self.spec.met == "item" or np.isnan(rows.scores).any():
+            return self.likelihood(rows)
+        return PooledLikelihood(
+            rows, self.codes(rows), self.items, self.severity, self.met, self.spec.box_cox, item_values
+        )
+
     def replicates(self, values: Values, rows: Dataset, generators: Sequence[np.random.Generator]) -> Iterator[Array]:
         means = self.severity.mean(values, matrix(self.variables, rows.covariates), rows.days)
-        return simulate(self.items, self.met, values, means, self.random_effects.loadings(values), rows, generators)
+        return simulate(self.items, self.met, values, means, self.random_effects, rows, generators)
 
 
 class DiaryFit(DiaryModel, IrtFit):

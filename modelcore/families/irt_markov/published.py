@@ -25,5 +25,5 @@ def published_exact() -> DiaryFit:
     notes = (f"From {source['source']}.", f"Assumed, not published: {', '.join(source['assumed'])}.")
     return DiaryFit(
         spec=DiarySpec(), instrument="EXACT", items=items, severities={"": Severity()}, first_day=0, last_day=365,
-        **without_data(values, 127, notes),
+        **without_data(values, 127, notes, source["assumed"]),
     )  # fmt: skip

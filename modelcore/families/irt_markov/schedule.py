@@ -24,4 +24,4 @@ class Schedule:
     def pairs(self, codes: Array, sizes: Array) -> Array:
         """Each answer's index among a spline's pairs of scores, or −1."""
         before = np.where(self.previous >= 0, np.take_along_axis(codes, self.previous, axis=1) + 1, 0)
-        return np.where(codes >= 0, before * sizes[:, None] + codes, -1).astype(np.int16, order="C")
+        return np.where(codes >= 0, before * sizes[:, None] + codes, -1).astype(np.int32, order="C")

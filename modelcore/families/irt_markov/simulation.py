@@ -7,6 +7,7 @@ import numpy as np
 
 from modelcore.base import Array, Values
 from modelcore.data.dataset import Dataset
+from modelcore.estimation.blocks import RandomEffects
 from modelcore.families.irt_markov import kernels
 from modelcore.families.irt_markov.chain import Grid, probabilities
 from modelcore.families.irt_markov.met import Met, box_cox
@@ -17,7 +18,7 @@ _SETTLED = 20.0  # this far beyond the thresholds in η, or from 0 in s, no prob
 
 
 def simulate(
-    items: Sequence[FittedItem], met: Met, values: Values, means: Array, loadings: Array, rows: Dataset,
+    items: Sequence[FittedItem], met: Met, values: Values, means: Array, random: RandomEffects, rows: Dataset,
     generators: Sequence[np.random.Generator],
 ) -> Iterator[Array]:  # fmt: skip
     """Codes (items × rows) from each generator. `means` is each row's mean severity."""
@@ -26,7 +27,7 @@ def simulate(
     course = met.course(np.array([met.shape(values)]), rows.days)[0]
     effects = np.zeros((len(generators), 3, len(rows.subject_ids)))
     for own, generator in zip(effects, generators, strict=True):
-        own[3 - len(loadings) :] = loadings @ generator.standard_normal((len(loadings), own.shape[1]))
+        own[3 - len(random.effects) :] = random.draw(values, own.shape[1], generator)
     effects[:, 0] = box_cox(effects[:, 0], values.get("box_cox", 0.0))
 
     ends = effects[:, 1] + effects[:, 2] * np.array([schedule.years.min(), schedule.years.max()])[:, None, None]

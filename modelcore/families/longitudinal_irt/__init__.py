@@ -6,6 +6,8 @@ from modelcore.families.family import Family
 from modelcore.families.longitudinal_irt.example import example_study, rehearse
 from modelcore.families.longitudinal_irt.fitting import fit_visits, ladder, preview
 from modelcore.families.longitudinal_irt.model import VisitFit, VisitSpec
+from modelcore.families.longitudinal_irt.published import published_updrs
+from modelcore.families.longitudinal_irt.trials import VisitDesign
 
 FAMILY = Family(
     "Clinic visits (longitudinal IRT)",
@@ -18,4 +20,6 @@ FAMILY = Family(
     PredictiveChecks,
     example_study,
     rehearse,
+    published_updrs,
+    VisitDesign,
 )

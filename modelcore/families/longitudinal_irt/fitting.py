@@ -47,14 +47,17 @@ def structure(data: Dataset, spec: VisitSpec) -> tuple[VisitModel, Prepared]:
     return model, prepared
 
 
+def pose(data: Dataset, spec: VisitSpec, earlier: Fit | None = None) -> tuple[VisitModel, Study, Estimand]:
+    model, prepared = structure(data, spec)
+    return model, describe(model, prepared.rows, prepared.notes), estimand(model, prepared, [], {}, earlier)
+
+
 def fit_visits(data: Dataset, spec: VisitSpec, earlier: Fit | None, progress: Progress) -> VisitFit:
     began = time.perf_counter()
-    model, prepared = structure(data, spec)
-    problem = estimand(model, prepared, [], {}, earlier)
-    study = describe(model, prepared.rows, prepared.notes)
+    model, study, problem = pose(data, spec, earlier)
     fit = VisitFit(**dict(model), **estimate_oriented(model, problem, progress), study=study, seconds=0)
     if spec.method == "bayes":
-        fit = _by_mcmc(fit, problem, prepared.rows, progress)
+        fit = _by_mcmc(fit, problem, model.rows(data), progress)
     return fit.model_copy(update={"seconds": time.perf_counter() - began})
 
 
@@ -91,5 +94,5 @@ def ladder(spec: VisitSpec, data: Dataset) -> list[Values]:
 
 
 def preview(data: Dataset, spec: VisitSpec) -> tuple[Study, list[str]]:
-    model, prepared = structure(data, spec)
-    return describe(model, prepared.rows, prepared.notes), fixable(model, estimand(model, prepared, [], {}, None))
+    model, study, problem = pose(data, spec)
+    return study, fixable(model, problem)

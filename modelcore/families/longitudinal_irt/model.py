@@ -116,7 +116,7 @@ class VisitModel(IrtModel):
 
     def replicates(self, values: Values, rows: Dataset, generators: Sequence[np.random.Generator]) -> Iterator[Array]:
         """An answer is the number of thresholds below a·θ plus logistic noise."""
-        variables, loadings = matrix(self.variables, rows.covariates), self.random_effects.loadings(values)
+        variables, random = matrix(self.variables, rows.covariates), self.random_effects
         means = np.array([severity.mean(values, variables, rows.days) for severity in self.severities.values()])
         courses = np.array([np.ones(len(rows.days)), rows.days / DAYS_A_YEAR])[: 1 + self.has_slope]
         items = [
@@ -129,7 +129,7 @@ class VisitModel(IrtModel):
         ]
         unanswered = np.isnan(rows.scores.T)
         for generator in generators:
-            effects = (loadings @ generator.standard_normal((len(loadings), len(rows.subject_ids))))[:, rows.subject]
+            effects = random.draw(values, len(rows.subject_ids), generator)[:, rows.subject]
             theta = (means + (effects.reshape(len(means), *courses.shape) * courses).sum(axis=1)).astype(np.float32)
             codes = np.empty(unanswered.shape, np.int8)
             for out, (domain, slope, thresholds) in zip(codes, items, strict=True):

@@ -72,7 +72,10 @@ def published_macro() -> EventFit:
         lambda shift: np.vdot(events, expit(own[..., 1] + shift)) / events.sum() - _SEVERE_SHARE, -9, 3, xtol=1e-4
     )
     notes = ("From Sadatsafavi et al. 2016, Tables 1 and 2. The intercepts are ours.",)
-    return EventFit(**dict(model), **without_data(values, 1107, notes))
+    return EventFit(
+        **dict(model.with_population(cohort)),
+        **without_data(values, 1107, notes, ("rate.intercept", "severity.intercept")),
+    )
 
 
 def rehearse() -> None:

@@ -181,7 +181,8 @@ def _rough_values(model: EventModel, events: EventLikelihood, years: Array) -> d
 def fit_events(data: Histories, spec: EventSpec, earlier: Fit | None, progress: Progress) -> EventFit:
     began = time.perf_counter()
     model, study, problem = pose(data, spec, earlier)
-    return EventFit(**dict(model), **estimate(problem, progress), study=study, seconds=time.perf_counter() - began)
+    model, fields = model.with_population(model.rows(data)), estimate(problem, progress)
+    return EventFit(**dict(model), **fields, study=study, seconds=time.perf_counter() - began)
 
 
 def ladder(spec: EventSpec, data: Histories) -> list[Values]:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from modelcore.base import DAYS_A_YEAR, Array, Values, member_rows
 from modelcore.data.histories import Histories
@@ -21,6 +22,11 @@ class Outcomes(NamedTuple):
     subject: Array
     days: Array
     severe: Array  # 1, 0, or NaN where unknown
+
+    def table(self) -> pd.DataFrame:
+        """As the events of Histories whose grades are mild and severe."""
+        order, grade = np.lexsort((self.days, self.subject)), np.nan_to_num(self.severe, nan=-1).astype(int)
+        return pd.DataFrame({"subject": self.subject[order], "day": self.days[order], "grade": grade[order]})
 
     def counts(self, subjects: int) -> Array:
         """All, of known severity, and severe; each by subject."""

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from modelcore.estimation.marginal import posterior_at
 from modelcore.families.rate_severity.hazards import BASELINES, BaselineName, expected_events
 from modelcore.families.rate_severity.likelihood import EventLikelihood, Outcomes
 from modelcore.fits import Fit, Spec
-from modelcore.variables import Variable, complete_rows, matrix
+from modelcore.variables import Variable, coarsened, complete_rows, matrix
 
 RANDOM_EFFECTS = {
     "joint": "both, correlated", "separate": "both, uncorrelated", "rate": "on the rate alone",
@@ -66,6 +66,8 @@ class EventModel(Frozen):
     severe: tuple[str, ...]
     typical: dict[str, float | str]  # each covariate's mean, or its commonest value
     last_day: float
+    patterns: tuple[tuple[float, ...], ...] = ()  # of the variables, coarsened
+    shares: tuple[float, ...] = ()
 
     def term_name(self, term: tuple[int, ...]) -> str:
         return ":".join(self.variables[index].name for index in term) or "intercept"
@@ -73,15 +75,31 @@ class EventModel(Frozen):
     def names(self, component: str) -> list[str]:
         return [f"{component}.{self.term_name(term)}" for term in self.terms[component]]
 
+    @property
+    def population(self) -> tuple[Array, Array]:
+        """Patterns of the variables, and their shares. A fit that has none stored has its typical subject."""
+        if self.shares:
+            return np.array(self.patterns), np.array(self.shares)
+        return matrix(self.variables, pd.DataFrame(self.typical, [0])), np.ones(1)
+
+    def with_population(self, rows: Histories) -> Self:
+        patterns, shares = coarsened(matrix(self.variables, rows.covariates))
+        return self.model_copy(update={"patterns": patterns.tolist(), "shares": shares.tolist()})
+
     def designs(self, covariates: pd.DataFrame) -> list[Array]:
-        variables = matrix(self.variables, covariates)
+        return self._designs_of(matrix(self.variables, covariates))
+
+    def _designs_of(self, variables: Array) -> list[Array]:
         return [
             np.column_stack([variables[:, list(term)].prod(axis=1) for term in terms]) for terms in self.terms.values()
         ]
 
     def predictors(self, values: Values, covariates: pd.DataFrame) -> Array:
         """Subjects × components: log θ and the log odds of severe, without the random effects."""
-        pairs = zip(self.terms, self.designs(covariates), strict=True)
+        return self.predictors_of(values, matrix(self.variables, covariates))
+
+    def predictors_of(self, values: Values, variables: Array) -> Array:
+        pairs = zip(self.terms, self._designs_of(variables), strict=True)
         return np.column_stack(
             [design @ [values[name] for name in self.names(component)] for component, design in pairs]
         )
@@ -237,13 +255,10 @@ class EventFit(EventModel, Fit):
             rows.spans.to_numpy().T,
             np.random.default_rng(seed),
         )
-        events = pd.DataFrame(
-            {"subject": drawn.subject, "day": drawn.days, "grade": np.nan_to_num(drawn.severe, nan=-1).astype(int)}
-        )
         about = rows.about.model_copy(
             update={"grades": ("mild", "severe")[: 2 * (len(self.terms) == 2)], "simulated": True}
         )
-        return replace(rows, about=about, events=events.sort_values(["subject", "day"], ignore_index=True))
+        return replace(rows, about=about, events=drawn.table())
 
 
 def treatment_column(columns: Iterable[str]) -> str | None:

@@ -13,6 +13,7 @@ from modelcore.diagnostics.binning import EVERYONE, grouped
 from modelcore.families.rate_severity.fitting import fit_events
 from modelcore.families.rate_severity.hazards import BASELINES
 from modelcore.families.rate_severity.model import EventFit
+from modelcore.families.rate_severity.regressions import first_event, negative_binomial
 from modelcore.fits import interval, p_value
 
 HAZARD_RATIO, ACCELERATION, ODDS_RATIO = "Hazard ratio", "Acceleration factor", "Odds ratio of severe"
@@ -46,26 +47,16 @@ def ratios(fit: EventFit) -> pd.DataFrame:
 
 def conventional(fit: EventFit, data: Histories) -> pd.DataFrame:
     """The rate's terms by negative-binomial regression of the counts, and by Cox regression of the first event."""
-    from statsmodels.discrete.discrete_model import NegativeBinomial  # slow to import
-    from statsmodels.duration.hazard_regression import PHReg
-
     rows, labels = fit.rows(data), [fit.term_label(term) for term in fit.terms["rate"][1:]]
     if not labels:
         return pd.DataFrame(columns=_RATIO_COLUMNS)
     design, outcomes = fit.designs(rows.covariates)[0][:, 1:], fit.outcomes(rows)
-    units, count = design.std(axis=0), len(rows.subject_ids)
+    units = design.std(axis=0)
     standard = (design - design.mean(axis=0)) / units
-    first = pd.Series(outcomes.days).groupby(outcomes.subject).min().reindex(range(count)).to_numpy()
-    entry = rows.spans.groupby("subject")["start"].min().to_numpy()
     with warnings.catch_warnings(action="ignore"):
-        counts = NegativeBinomial(
-            outcomes.counts(count)[0], np.column_stack([np.ones(count), standard]), exposure=rows.years_at_risk
-        ).fit(disp=False, maxiter=200)
-        cox = PHReg(np.fmin(first, rows.last_days), standard, np.isfinite(first), entry, ties="efron").fit()
         found = {
-            "Rate ratio (negative binomial)": np.array([counts.params, counts.bse])[:, 1:-1]
-            * (1 if counts.mle_retvals["converged"] else np.nan),
-            "Hazard ratio, first event (Cox)": np.array([cox.params, cox.bse]),
+            "Rate ratio (negative binomial)": negative_binomial(rows, outcomes, standard),
+            "Hazard ratio, first event (Cox)": first_event(rows, outcomes, standard),
         }
         parts = [
             pd.DataFrame(

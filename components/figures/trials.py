@@ -1,0 +1,75 @@
+"""What a trial would show, and its power. Tables have a `scenario` column, the page's own first."""
+
+import pandas as pd
+
+from components.figures.bands import PERCENT
+from components.figures.panels import Panels, numbers
+from components.figures.style import GREY, Figure, group_colours, rgba, text
+from modelcore.data.mapping import DAYS_IN
+
+_DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
+
+
+def course_figure(
+    table: pd.DataFrame, titles: dict[str, str], y_title: str, shares: set[str], columns: int = 2
+) -> Figure:
+    """A panel for each measure in `titles`. Arms have colours; other scenarios are dashed, and have no bands."""
+    unit, scenarios = "years" if table["day"].max() > 540 else "days", list(table["scenario"].unique())
+    same_scale, colours = shares >= set(titles), group_colours(list(table["arm"].unique()))
+    panels = Panels(
+        list(titles.values()),
+        f"{unit.capitalize()} since baseline",
+        y_title,
+        columns,
+        share_y=same_scale,
+        inner=230 if len(titles) <= columns else 150,
+    )
+    for (scenario, measure, arm), rows in table[table["measure"].isin(titles)].groupby(
+        ["scenario", "measure", "arm"], sort=False
+    ):
+        panel, time, order = list(titles).index(measure), rows["day"] / DAYS_IN[unit], scenarios.index(scenario)
+        name = f"{scenario}: {arm}" if order else arm
+        if not order:
+            panels.band(panel, None, time, rows, colours[arm], legendgroup=text(name))
+        panels.line(panel, name, time, rows["mean"], colours[arm], dash=_DASHES[order % len(_DASHES)])
+        panels.y_axis(panel).update(PERCENT if measure in shares else {})
+    return panels.figure()
+
+
+def power_figure(curves: pd.DataFrame, simulated: pd.DataFrame) -> Figure:
+    """A line for each analysis or, with several scenarios, a panel for each. `simulated` has the trials' own power."""
+    overlaid = curves["scenario"].nunique() > 1
+    titles, series = list(curves["title"].unique()) if overlaid else [""], "scenario" if overlaid else "title"
+    colours = group_colours(list(curves[series].unique()))
+    panels = Panels(titles, "Patients in all arms", "Power", 2, {"tickformat": ".0%", "range": [0, 1.02]}, inner=280)
+    for (scenario, title), rows in curves.groupby(["scenario", "title"], sort=False):
+        panel, name = titles.index(title) if overlaid else 0, scenario if overlaid else title
+        panels.band(panel, None, rows["patients"], rows, colours[name], legendgroup=text(name))
+        panels.line(panel, name, rows["patients"], rows["power"], colours[name])
+        if "assurance" in rows and rows["assurance"].notna().any():
+            panels.line(panel, f"{name}, assurance", rows["patients"], rows["assurance"], colours[name], dash="dot")
+        own, colour = (
+            simulated[(simulated["scenario"] == scenario) & (simulated["title"] == title)],
+            rgba(colours[name]),
+        )
+        reach = {
+            "array": numbers(own["power_upper"] - own["power"]),
+            "arrayminus": numbers(own["power"] - own["power_lower"]),
+        }
+        panels.add(
+            panel,
+            None,
+            x=numbers(own["patients"]),
+            y=numbers(own["power"]),
+            mode="markers",
+            legendgroup=text(name),
+            marker={"color": colour, "size": 9},
+            error_y=reach | {"color": colour, "thickness": 1.5, "width": 3},
+            hoverinfo="x+y",
+        )
+    for panel in range(len(titles)):
+        panels.x_axis(panel)["rangemode"] = "tozero"
+        for level in (0.8, 0.9):
+            panels.level(panel, level, {"color": rgba(GREY, 0.7), "dash": "dot", "width": 1})
+    panels.layout["margin"]["t"] += 20  # long names wrap
+    return panels.figure()

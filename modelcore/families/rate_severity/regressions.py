@@ -1,0 +1,42 @@
+"""The conventional analyses of recurrent events, by statsmodels. Each gives coefficients over their errors, or NaN."""
+
+from contextlib import suppress
+
+import numpy as np
+
+from modelcore.base import Array
+from modelcore.data.histories import Histories
+from modelcore.families.rate_severity.likelihood import Outcomes
+
+
+def negative_binomial(rows: Histories, outcomes: Outcomes, design: Array) -> Array:
+    """Of each subject's count. Counts that vary no more than Poisson ones get that limit of the model."""
+    from statsmodels.discrete.discrete_model import NegativeBinomial, Poisson  # slow to import
+
+    counts, years = outcomes.counts(len(design))[0], rows.years_at_risk
+    design = np.column_stack([design, np.ones(len(design))])
+    with suppress(np.linalg.LinAlgError, ValueError):
+        first = np.r_[np.zeros(design.shape[1] - 1), np.log(counts.sum() / years.sum())]
+        fit = Poisson(counts, design, exposure=years, check_rank=False).fit(first, disp=False)
+        means = years * np.exp(design @ fit.params)
+        if (excess := ((counts - means) ** 2 - counts).sum() / (means**2).sum()) > 0:
+            fit = NegativeBinomial(counts, design, exposure=years, check_rank=False).fit(
+                np.r_[fit.params, excess], disp=False, maxiter=200
+            )
+        if fit.mle_retvals["converged"]:
+            return np.array([fit.params, fit.bse])[:, : design.shape[1] - 1]
+    return np.full((2, design.shape[1] - 1), np.nan)
+
+
+def first_event(rows: Histories, outcomes: Outcomes, design: Array) -> Array:
+    """Cox regression, with Efron's rule where times are tied."""
+    from statsmodels.duration.hazard_regression import PHReg  # slow to import
+
+    first = np.full(len(design), np.inf)
+    np.minimum.at(first, outcomes.subject, outcomes.days)
+    happened, entry = np.isfinite(first), rows.spans.groupby("subject")["start"].min().to_numpy()
+    ties = "efron" if len(np.unique(first[happened])) < happened.sum() else "breslow"
+    with suppress(np.linalg.LinAlgError, ValueError, IndexError):
+        fit = PHReg(np.minimum(first, rows.last_days), design, happened, entry, ties=ties).fit(tol=1e-4)
+        return np.array([fit.params, fit.bse])
+    return np.full((2, design.shape[1]), np.nan)

@@ -1,0 +1,207 @@
+"""Trials of a treatment against exacerbations."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import brentq
+from scipy.special import expit, gammainc
+
+from modelcore.base import DAYS_A_YEAR, Array, Values, refusal
+from modelcore.data.dataset import Description
+from modelcore.data.histories import Histories
+from modelcore.data.mapping import Mapping
+from modelcore.diagnostics.bands import Tables
+from modelcore.families.rate_severity.fitting import pose
+from modelcore.families.rate_severity.hazards import BASELINES
+from modelcore.families.rate_severity.model import EventFit, EventSpec
+from modelcore.families.rate_severity.regressions import first_event, negative_binomial
+from modelcore.trials import design
+from modelcore.trials.courses import prediction
+from modelcore.trials.design import ARM, Analysis
+from modelcore.trials.scenario import Scenario
+
+_REFERENCE_SIZE, _REFERENCE_SEED, _MOST_EVENTS = 20_000, 2016, 200
+
+
+class EventDesign:
+    def __init__(self, fit: EventFit, scenario: Scenario) -> None:
+        scenario.check_settings(of_events=True)
+        self._fit, self.scenario, self._years = fit, scenario, scenario.days / DAYS_A_YEAR
+        self._graded, self._proportional = len(fit.terms) == 2, BASELINES[fit.spec.hazard].proportional
+        if not self._graded and any(arm.odds_ratio != 1 for arm in scenario.arms):
+            raise refusal("This fit has no severity, so an odds ratio has nothing to act on.", "Set it to 1.")
+        self._is_covariate = np.array([variable.column != fit.treatment for variable in fit.variables], bool)
+        self._covariates = [variable.name for variable in fit.variables if variable.column != fit.treatment]
+        self._units = np.array([variable.per for variable in fit.variables])[self._is_covariate]
+        patterns, shares = fit.population
+        self._patterns = patterns * self._is_covariate
+        self._shares = design.mixed(
+            self._covariates, patterns[:, self._is_covariate] * self._units, shares, scenario.mix
+        )
+        self.values = design.overridden(fit, scenario, fit.values)
+        self._enrol_reference()
+        total = self._expected(0.0, self._years).mean()
+        if not total < _MOST_EVENTS:
+            raise refusal(f"A patient would have over {_MOST_EVENTS} events.", "Check the overridden values.")
+        speeds = [
+            _solve(lambda step: self._expected(step, self._years).mean(), arm.rate_ratio * total)
+            if arm.rate_ratio != 1
+            else 0.0
+            for arm in scenario.arms
+        ]
+        self._effects = np.column_stack([speeds, np.log([arm.odds_ratio for arm in scenario.arms])])[
+            :, : len(fit.terms)
+        ]
+        self._centre, self._spread = self._own[:, 0].mean(), max(self._own[:, 0].std(), 1e-6)
+        self._hazard = design.dropout_hazard(scenario.dropout, self._leaving(self._own))
+        self.per_second = 1 / (0.04 + 1e-4 * scenario.patients)
+        self.analyses = {
+            "model": Analysis("Rate-severity model", "Log rate ratio" if self._proportional else "Log speed of events"),
+            "negative_binomial": Analysis("Negative binomial", "Log rate ratio"),
+            "first_event": Analysis("Time to first event (Cox)", "Log rate ratio"),
+        } | ({"model_severity": Analysis("Rate-severity model, severity", "Log odds ratio")} if self._graded else {})
+
+    @staticmethod
+    def starting_point(fit: EventFit) -> dict[str, Any]:
+        arms = [{"name": "Placebo"}, {"name": "Active", "rate_ratio": 0.7}]
+        return {"arms": arms, "days": 365, "dropout": 0.15}
+
+    def _draw(self, values: Values, patterns: Array, generator: np.random.Generator) -> Array:
+        """Each patient's own log speed and log odds."""
+        effects = self._fit.random_effects.draw(values, len(patterns), generator).T
+        return self._fit.predictors_of(values, self._patterns)[patterns] + effects
+
+    def _eligibility(self, values: Values, speeds: Array) -> Array:
+        """The chance of enough events in the year before."""
+        least = self.scenario.prior_events
+        return gammainc(least, self._fit.expected(values, speeds, 1.0)) if least else np.ones(len(speeds))
+
+    def _enrol_reference(self) -> None:
+        generator = np.random.default_rng(_REFERENCE_SEED)
+        own = self._draw(self.values, design.evenly(self._shares, _REFERENCE_SIZE), generator)
+        if self.scenario.base_rate:
+
+            def yearly(step: float) -> float:
+                chances = self._eligibility(self.values, own[:, 0] + step) + 1e-300
+                return float(np.average(self._fit.expected(self.values, own[:, 0] + step, 1.0), weights=chances))
+
+            step = _solve(yearly, self.scenario.base_rate)
+            own[:, 0], self.values["rate.intercept"] = own[:, 0] + step, self.values["rate.intercept"] + step
+        chances = self._eligibility(self.values, own[:, 0])
+        design.check_eligible(share := float(chances.mean()))
+        self._eligible_share, self._own = share, own[design.evenly(chances / chances.sum(), 5000)] if share < 1 else own
+
+    def _expected(self, step: float, years: float) -> Array:
+        return self._fit.expected(self.values, self._own[:, 0] + step, years)
+
+    def _leaving(self, own: Array) -> Array:
+        """A frequent exacerbator is the severe patient here."""
+        return self.scenario.dropout_ratio ** np.clip((own[:, 0] - self._centre) / self._spread, -5, 5)
+
+    def simulate(self, values: Values, strength: float, generator: np.random.Generator) -> Histories:
+        scenario, arms = self.scenario, design.screened(self.scenario, self._eligible_share)
+        for _ in range(100):
+            patterns = generator.choice(len(self._shares), len(arms), p=self._shares)
+            own = self._draw(values, patterns, generator)
+            chosen = design.enrolled(scenario, arms, generator.random(len(arms)) < self._eligibility(values, own[:, 0]))
+            if chosen is not None:
+                return self._follow(values, patterns[chosen], own[chosen], arms[chosen], strength, generator)
+        raise refusal("Too few simulated patients meet the entry criteria.", "Widen them.")
+
+    def _follow(
+        self, values: Values, patterns: Array, own: Array, arms: Array, strength: float, generator: np.random.Generator
+    ) -> Histories:
+        count, days = len(arms), self.scenario.days
+        stays = generator.exponential(size=count) / np.maximum(self._hazard * self._leaving(own), 1e-300)
+        spans = pd.DataFrame({"subject": range(count), "start": 0.0, "stop": np.ceil(days * np.minimum(stays, 1))})
+        settled = values | {f"sd[{component}]": 0.0 for component in self._fit.terms}
+        drawn = self._fit.draw(settled, own + strength * self._effects[arms], spans.to_numpy().T, generator)
+        people = pd.DataFrame(self._patterns[patterns][:, self._is_covariate] * self._units, columns=self._covariates)
+        about = Description(mapping=Mapping(kind="events"), grades=("mild", "severe") * self._graded, simulated=True)
+        people[ARM] = design.arm_column(self.scenario, arms)
+        return Histories(about, design.patient_ids(count), people, spans, drawn.table(), np.zeros(count, bool))
+
+    def analyse(self, trial: Histories) -> Array:
+        """Every analysis adjusts for one risk score, which is what the covariates add up to in the scenario's model."""
+        scenario, count = self.scenario, len(trial.subject_ids)
+        variables = np.zeros((count, len(self._is_covariate)))
+        variables[:, self._is_covariate] = trial.covariates[self._covariates].to_numpy() / self._units
+        scores = self._fit.predictors_of(self.values, variables)
+        varying = {
+            component: scores[:, index]
+            for index, component in enumerate(self._fit.terms)
+            if np.ptp(scores[:, index]) > 1e-6
+        }
+        arms = trial.covariates[ARM].cat.codes.to_numpy()[:, None] == np.arange(1, len(scenario.arms))
+        results = np.full((len(self.analyses), arms.shape[1], 3), count - len(scenario.arms), float)
+        results[[0, *[3] * self._graded], :, :2] = self._by_the_model(trial, varying)
+        terms = np.column_stack(
+            [arms, *([varying["rate"] - varying["rate"].mean()] if "rate" in varying else [])]
+        ).astype(float)
+        with warnings.catch_warnings(action="ignore"):
+            for row, regression in ((1, negative_binomial), (2, first_event)):
+                results[row, :, :2] = regression(trial, self._fit.outcomes(trial), terms).T[: arms.shape[1]]
+        return results
+
+    def _by_the_model(self, trial: Histories, scores: dict[str, Array]) -> Array:
+        """[component, arm, estimate / SE]."""
+        names = [arm.name for arm in self.scenario.arms]
+        spec = EventSpec(
+            hazard=self._fit.spec.hazard, random=self._fit.spec.random, treatment=ARM, references={ARM: names[0]},
+            covariates=["rate"] * ("rate" in scores), severity_covariates=["severity"] * ("severity" in scores),
+            severe=["severe"] * self._graded,
+        )  # fmt: skip
+        start = {
+            name: value for name, value in self.values.items() if name == "shape" or name.startswith(("sd[", "corr["))
+        }
+        fit = design.refitted(pose, replace(trial, covariates=trial.covariates[[ARM]].assign(**scores)), spec, start)
+        if fit is None:
+            return np.full((len(self._fit.terms), len(names) - 1, 2), np.nan)
+        terms = [ARM] if len(names) == 2 else [f"{ARM}[{name}]" for name in names[1:]]
+
+        def effects(values: Values) -> Array:
+            return self._reported(
+                np.array([[values[f"{component}.{term}"] for term in terms] for component in self._fit.terms]), values
+            )
+
+        return np.stack(fit.delta(effects)[:2], axis=-1)
+
+    def _reported(self, effects: Array, values: Values) -> Array:
+        """Where hazards are proportional, the log speed times the shape is the log rate ratio."""
+        return effects * np.array([values.get("shape", 1.0) if self._proportional else 1.0, 1.0])[: len(effects), None]
+
+    def truths(self) -> Array:
+        rate, *severity = self._reported(self._effects[1:].T, self.values)
+        ratios = np.log([arm.rate_ratio for arm in self.scenario.arms[1:]])
+        return np.array([rate, ratios, ratios, *severity])
+
+    def course(self, data: Any = None) -> Tables:
+        """Were everyone followed to the end."""
+        days, own, parts = np.linspace(0, self.scenario.days, 25), self._own[:5000], []
+        for arm, effect in zip(self.scenario.arms, self._effects, strict=True):
+            counts = self._fit.expected(self.values, own[:, :1] + effect[0], days / DAYS_A_YEAR)
+            kinds = {"events": counts} | ({"severe": counts * expit(own[:, 1:] + effect[1])} if self._graded else {})
+            free = np.exp(-counts).mean(axis=0)
+            tables = [
+                prediction(name, days, each.mean(axis=0), each.mean(axis=0) + each.var(axis=0), arm.size, (0, np.inf))
+                for name, each in kinds.items()
+            ]
+            parts.append(
+                pd.concat([*tables, prediction("event_free", days, free, free * (1 - free), arm.size, (0, 1))]).assign(
+                    arm=arm.name
+                )
+            )
+        effects = pd.DataFrame(self._effects[1:], columns=["Log speed", "Log odds of severe"][: len(self._fit.terms)])
+        effects.insert(0, "arm", [arm.name for arm in self.scenario.arms[1:]])
+        return {"course": pd.concat(parts, ignore_index=True), "effects": effects.assign(eligible=self._eligible_share)}
+
+
+def _solve(rate_at: Callable[[float], float], wanted: float) -> float:
+    """The step in log speed that gives a rate."""
+    if not rate_at(-20) < wanted < rate_at(20):
+        raise refusal("The model cannot reach this rate.", "Choose a rate, or a ratio, nearer to its own.")
+    return float(brentq(lambda step: np.log(rate_at(step) / wanted + 1e-300), -20, 20, xtol=1e-10))

@@ -1,0 +1,172 @@
+"""What simulated trials of every model share: their patients, their parameters and their results."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import brentq, minimize
+from scipy.special import logsumexp, softmax
+
+from modelcore.base import Array, InputError, Values, listing, refusal, silent
+from modelcore.data.dataset import Data
+from modelcore.diagnostics.bands import Tables
+from modelcore.estimation.estimate import estimate
+from modelcore.estimation.problem import Estimand
+from modelcore.fits import Fit, Spec, Study
+from modelcore.trials.scenario import Scenario
+
+ARM = "arm"
+LEAST_ELIGIBLE = 0.03
+
+
+class Analysis(NamedTuple):
+    title: str
+    estimand: str
+
+
+class Design(Protocol):
+    """A scenario on a fitted or published model. `strength` multiplies every arm's effect."""
+
+    analyses: dict[str, Analysis]
+    values: Values  # of the model, with the scenario's overrides
+    per_second: float  # trials, roughly
+
+    def __init__(self, fit: Any, scenario: Scenario) -> None: ...
+
+    @staticmethod
+    def starting_point(fit: Any) -> dict[str, Any]:
+        """The settings that the page opens with."""
+
+    def simulate(self, values: Values, strength: float, generator: np.random.Generator) -> Data: ...
+
+    def analyse(self, trial: Any) -> Array:
+        """[analysis, arm after the first, estimate / SE / degrees of freedom]; NaN for a fit that failed."""
+
+    def truths(self) -> Array:
+        """[analysis, arm after the first]."""
+
+    def course(self, data: Any = None) -> Tables:
+        """What the trial would show. `data` are those of the fit, if it has any."""
+
+
+def overridden(fit: Fit, scenario: Scenario, values: Values) -> Values:
+    """`values` with the scenario's overrides, which go by the names that are reported."""
+    values, allowed = dict(values), structural_values(fit)
+    for name, value in scenario.overrides.items():
+        if name not in allowed:
+            raise refusal(f"There is no parameter {name} to override.", f"Choose from {listing(allowed, 30)}.")
+        own = name.replace("var[", "sd[")
+        scale, is_spread = fit.parameters[own].scale, own.startswith("sd[")
+        if name.startswith("corr[") and abs(value) >= 1:
+            raise refusal(f"{name} is set to {value:g}.", "Give it a value between −1 and 1.")
+        if (scale == "log" or is_spread or name in ("met", "met_start", "met_end", "shape")) and (
+            value < 0 or (value == 0 and not is_spread)
+        ):
+            raise refusal(f"{name} is set to {value:g}.", "Give it a positive value.")
+        values[own] = value**0.5 if name.startswith("var[") else value
+    return values
+
+
+def structural_values(fit: Fit) -> dict[str, float]:
+    """What a scenario may override: not the items, nor the treatment of the study that was fitted."""
+    arms = [variable.name for variable in getattr(fit, "variables", ()) if variable.role == "arm"]
+    return {
+        name: float(value)
+        for name, value in fit.derived(fit.values).items()
+        if not name.startswith(("a[", "b["))
+        and name.rpartition(".")[2] not in ("placebo", "onset")
+        and not any(part.split(":")[0] == arm for arm in arms for part in (name, name.partition(".")[2]))
+    }
+
+
+def drawn_values(fit: Fit, values: Values, generator: np.random.Generator) -> Values:
+    """From the fit's covariance, on the scales of its intervals. An overridden value stays as it is."""
+    if fit.covariance is None:
+        return values
+    variances, axes = np.linalg.eigh(fit.covariance)
+    noise = axes @ (np.sqrt(np.maximum(variances, 0)) * generator.standard_normal(len(variances)))
+    drawn = dict(values)
+    for (name, own), step in zip(fit.parameters.items(), noise, strict=True):
+        if own.status == "estimated" and values.get(name) == own.estimate:
+            if own.scale == "correlation":
+                drawn[name] = np.tanh(np.arctanh(own.estimate) + step / (1 - own.estimate**2))
+            elif own.scale == "log" and not name.startswith("sd["):
+                drawn[name] = own.estimate * np.exp(np.clip(step / own.estimate, -3, 3))
+            else:
+                drawn[name] = abs(own.estimate + step) if own.scale == "log" else own.estimate + step
+    return drawn
+
+
+def mixed(names: list[str], patterns: Array, shares: Array, mix: dict[str, float]) -> Array:
+    """The shares nearest to the study's (by exponential tilting) that give some covariates the wanted means."""
+    if unknown := [name for name in mix if name not in names]:
+        raise refusal(f"The model has no covariate {listing(unknown)}.", f"It has {listing(names, 20) or 'none'}.")
+    if not mix:
+        return shares
+    columns = patterns[:, [names.index(name) for name in mix]]
+    gaps = (columns - list(mix.values())) / np.maximum(np.ptp(columns, axis=0), 1e-9)
+
+    def dual(tilt: Array) -> tuple[float, Array]:
+        return logsumexp(gaps @ tilt, b=shares), softmax(gaps @ tilt + np.log(shares)) @ gaps
+
+    tilt = minimize(dual, np.zeros(len(mix)), jac=True, method="L-BFGS-B", bounds=[(-200, 200)] * len(mix), tol=1e-12).x
+    if np.abs(dual(tilt)[1]).max() > 2e-3:
+        ranges = (f"{name} {own.min():g} to {own.max():g}" for name, own in zip(mix, columns.T, strict=True))
+        raise refusal("The model's population cannot give this mix of covariates.", f"Stay within {listing(ranges)}.")
+    return softmax(gaps @ tilt + np.log(shares))
+
+
+def evenly(shares: Array, count: int) -> Array:
+    """Positions that have these shares as nearly as can be, in an order that keeps every run of them mixed."""
+    return np.minimum(
+        np.searchsorted(shares.cumsum(), (np.arange(count) + 0.5) * (5**0.5 - 1) / 2 % 1), len(shares) - 1
+    )
+
+
+def check_eligible(share: float) -> None:
+    if share < LEAST_ELIGIBLE:
+        cause = f"Only {share:.1%} of the population meets the entry criteria; the least is {LEAST_ELIGIBLE:.0%}."
+        raise refusal(cause, "Widen them.")
+
+
+def screened(scenario: Scenario, eligible_share: float) -> Array:
+    """Each screened patient's arm: nearly always enough of them to fill it."""
+    sizes = np.array([arm.size for arm in scenario.arms])
+    return np.repeat(
+        range(len(sizes)), np.ceil((sizes + 4 * np.sqrt(sizes * (1 - eligible_share))) / eligible_share).astype(int)
+    )
+
+
+def enrolled(scenario: Scenario, arms: Array, eligible: Array) -> Array | None:
+    """The first eligible patients of each arm; None if there are too few."""
+    places = pd.Series(eligible).groupby(arms).cumsum().to_numpy()
+    chosen = eligible & (places <= np.array([arm.size for arm in scenario.arms])[arms])
+    return chosen if chosen.sum() == scenario.patients else None
+
+
+def dropout_hazard(share: float, exposures: Array) -> float:
+    """The factor by which these cumulative hazards make that share of patients leave."""
+    if share == 0:
+        return 0.0
+    return float(np.exp(brentq(lambda log: -np.expm1(-np.exp(log) * exposures).mean() - share, -60, 60, xtol=1e-6)))
+
+
+def arm_column(scenario: Scenario, arms: Array) -> pd.Categorical:
+    return pd.Categorical.from_codes(arms, [arm.name for arm in scenario.arms])
+
+
+def patient_ids(count: int) -> Array:
+    return np.array([f"SIM-{number:04}" for number in range(1, count + 1)], object)
+
+
+def refitted(pose: Callable[..., tuple[Any, Study, Estimand]], trial: Data, spec: Spec, start: Values) -> Fit | None:
+    """From values near those that made the trial; None unless it converges."""
+    try:
+        _, study, problem = pose(trial, spec)
+        near = {name: value for name, value in start.items() if name in problem.start and value != 0}
+        fit = Fit(spec=spec, study=study, seconds=0, **estimate(replace(problem, start=problem.start | near), silent))
+    except (InputError, np.linalg.LinAlgError):
+        return None
+    return fit if fit.converged else None

@@ -1,0 +1,295 @@
+"""Design a trial on a fitted or published model, and see what it would show and how many patients it needs."""
+
+from typing import Any
+
+import dash_mantine_components as dmc
+from dash import ALL, Input, Output, State, callback, ctx, dcc, html, no_update, set_props
+
+import modelcore
+from components import trial_views, view
+from components.forms import scenario as form
+from components.forms.scenario import ARM_BLOCKS, FIELDS, field
+from components.parts import card, options, page, problem_alert, register_page, select, switch_between
+from modelcore import InputError
+from modelcore.irt.model import IrtFit
+from modelcore.spreadsheets import to_csv
+from modelcore.trials.files import nonmem_table
+from modelcore.trials.scenario import make_scenario
+from modelcore.whatif import MODEL_IS_TRUE, WhatIf
+from pages.common.selection import FIT, Selected
+from pages.common.shell import go_to, notify
+from pages.common.watch import Watch
+from workspace.records import PUBLISHED, FitRecord, Job, ScenarioRecord
+from workspace.server import current
+
+register_page(__name__, "/what-if", "What if", "Explore", 9)
+watch = Watch("trials", interval=400)
+_SETTINGS, _SAVED = State("scenario-settings", "data"), State("scenario-saved", "value")
+_FILES = {
+    "json": "The scenario, for the command",
+    "wide": "One simulated trial, wide",
+    "nonmem": "One simulated trial, for NONMEM",
+}
+
+
+def layout(fit: str = "", scenario: str = "", items: str = "", **_: str) -> dmc.Stack:
+    workspace = current()
+    saved = next(iter(workspace.all(ScenarioRecord, id=scenario)), None)
+    fit = saved.source if saved else fit if workspace.all(FitRecord, id=fit) else next(iter(PUBLISHED))
+    selected = Selected.of(fit)
+    model = selected.fit
+    chosen = {"endpoint": selected.items_at(items)} if items and isinstance(model, IrtFit) else {}
+    shown = make_scenario(saved.settings) if saved else modelcore.what_if(model, **chosen).scenario
+    others = {
+        each.id: each.name
+        for each in workspace.all(ScenarioRecord)
+        if each.settings["model"] == model.spec.model and each != saved
+    }
+    top = [
+        select("scenario-source", "Model", workspace.fit_names(), fit, flex=3, miw=240),
+        select(
+            "scenario-saved",
+            "Saved scenarios",
+            {each.id: each.name for each in workspace.all(ScenarioRecord)},
+            saved and saved.id,
+            placeholder="A new one",
+            flex=2,
+            miw=160,
+        ),
+        dmc.TextInput(
+            id="scenario-name", label="Name", value=saved.name if saved else "", placeholder="Scenario", flex=2, miw=140
+        ),
+    ]
+    files = [dmc.MenuItem(label, id={"scenario-file": kind}) for kind, label in _FILES.items()]
+    actions = [
+        dmc.MultiSelect(
+            id="scenario-overlay",
+            data=options(others),
+            value=[],
+            placeholder="Overlay saved scenarios",
+            maxValues=4,
+            disabled=not others,
+            flex=1,
+            miw=220,
+            **{"aria-label": "Overlay"},
+        ),
+        dmc.Button("Save", id={"scenario-save": "over"}, variant="light"),
+        dmc.Button("Duplicate", id={"scenario-save": "anew"}, variant="light", disabled=not saved),
+        dmc.Menu([dmc.MenuTarget(dmc.Button("Download", variant="light")), dmc.MenuDropdown(files)]),
+    ]
+    return page(
+        "What if",
+        ["What a trial would show, and how many patients it needs. Everything here is simulated.", selected.badge],
+        card(None, dmc.Group(top, align="end"), dmc.Group(actions, gap="xs")),
+        html.Div(
+            [card(None, *form.controls(model, shown)), dmc.Stack(_results(model))], className="side-by-side is-narrow"
+        ),
+        dcc.Store(id="fit-id", data=fit),
+        dcc.Store(id="scenario-settings"),
+        dcc.Download(id="scenario-download"),
+    )
+
+
+def _results(model: Any) -> list[Any]:
+    is_irt = isinstance(model, IrtFit)
+    bands = switch_between("scenario-band", {"trial": "95% of trials", "patients": "90% of patients"})
+    reading = (
+        "Means of the patients still in the trial."
+        if is_irt
+        else "Means, were everyone followed to the end. Bands hold 95% of such trials."
+    )
+    run = dmc.Button("Run the trials", id="scenario-run")
+    views = [
+        html.Div(id="scenario-problems", className="unless-empty"),
+        view.view("expected", "What the trial would show", reading, dmc.Box(bands) if is_irt else None),
+        None if is_irt else html.Div(bands, hidden=True),
+        view.view(
+            "power",
+            "Power against size",
+            f"Dots are simulated, and bars and bands are 95% Monte Carlo intervals. {MODEL_IS_TRUE}",
+            run,
+            watch.layout(),
+        ),
+        view.view(
+            "sizes",
+            "Power and size",
+            "Each arm against the control, two-sided at 5%. A failed fit does not reject. Sizes count all arms.",
+        ),
+        view.view("accuracy", "Bias and coverage", "Of the fits that succeeded. Coverage should be near 95%."),
+    ]
+    if is_irt:
+        views.append(
+            view.view("responders", "Responders", "Of the patients still in the trial. Bands hold 95% of such trials.")
+        )
+    if is_irt and model.time_unit == "days":
+        reading = (
+            "The model has no flares: its events are runs of chance, commonest at low scores, where the 0-100 scale is "
+            "steep. A drug that lowers severity can therefore raise their number, so they are no endpoint for power."
+        )
+        views.append(view.view("trial-exacerbations", "Symptom-defined exacerbations", reading))
+    return views
+
+
+@callback(Input("scenario-source", "value"), Input("scenario-saved", "value"), prevent_initial_call=True)
+def _open(fit: str, scenario: str | None) -> None:
+    go_to("/what-if", **({"scenario": scenario} if ctx.triggered_id == "scenario-saved" and scenario else {"fit": fit}))
+
+
+@callback(
+    Output("scenario-settings", "data"),
+    Output(ARM_BLOCKS, "display"),
+    Input(FIELDS, "value"),
+    Input(FIELDS, "checked"),
+    FIT,
+)
+def _gather(_: list[Any], __: list[Any], fit: str) -> tuple[dict[str, Any], list[str]]:
+    settings = form.settings(*ctx.inputs_list) | {"model": Selected.of(fit).fit.spec.model}
+    return settings, [
+        "flex" if each["id"]["number"] < len(settings["arms"]) else "none" for each in ctx.outputs_list[1]
+    ]
+
+
+@callback(Output(field("endpoint_items"), "display"), Input(field("endpoint"), "value"))
+def _offer_items(endpoint: str) -> str:
+    return "block" if endpoint == form.OWN_ITEMS else "none"
+
+
+@callback(Input(field("unit"), "value"), State(FIELDS, "value"), FIT, prevent_initial_call=True)
+def _change_unit(unit: str, _: list[Any], fit: str) -> None:
+    for control, props in form.in_other_unit(Selected.of(fit).fit, unit, ctx.states_list[0]):
+        set_props(control, props)
+
+
+def _cases(settings: dict[str, Any], overlay: list[str], fit: str) -> dict[str, tuple[str, WhatIf]]:
+    """By name: each scenario's fit, and the two together. The page's own is first."""
+    cases = {"This scenario": (fit, settings)}
+    for saved in (current().get(ScenarioRecord, each) for each in overlay):
+        cases[saved.name + " (again)" * (saved.name in cases)] = saved.source, saved.settings
+    return {name: (source, WhatIf(make_scenario(own), current().fit(source))) for name, (source, own) in cases.items()}
+
+
+@callback(
+    view.output("expected"),
+    Output("scenario-problems", "children"),
+    Input("scenario-settings", "data"),
+    Input("scenario-overlay", "value"),
+    Input("scenario-band", "value"),
+    FIT,
+    prevent_initial_call=True,
+)
+def _expected(settings: dict[str, Any], overlay: list[str], band: str, fit: str) -> tuple[Any, Any]:
+    try:
+        cases = _cases(settings, overlay, fit)
+        results = {name: case.course(Selected.of(source).data) for name, (source, case) in cases.items()}
+    except InputError as error:
+        set_props("scenario-run", {"disabled": True})
+        return None, problem_alert("This scenario cannot be simulated", error.problems)
+    own, tables = next(iter(cases.values()))[1], next(iter(results.values()))
+    set_props("scenario-run", {"disabled": False})
+    if isinstance(own.fit, IrtFit):
+        view.show("responders", trial_views.responders(results, own.scenario))
+    if "exacerbations" in tables:
+        view.show("trial-exacerbations", trial_views.exacerbations(results))
+    cautions = dmc.Alert(" ".join(own.cautions), color="yellow") if own.cautions else None
+    return trial_views.course(results, own.scenario, band), cautions
+
+
+@callback(
+    watch.jobs,
+    Input("scenario-run", "n_clicks"),
+    Input("scenario-settings", "data"),
+    Input("scenario-overlay", "value"),
+    State(watch.jobs.component_id, "data"),
+    FIT,
+    prevent_initial_call=True,
+)
+def _run(_: int, settings: dict[str, Any], overlay: list[str], earlier: list[str], fit: str) -> list[str]:
+    """A change stops the trials under way. Results that exist already are shown without a click."""
+    workspace, jobs = current(), []
+    try:
+        cases = _cases(settings, overlay, fit)
+    except InputError:
+        cases = {}
+    for name, (source, case) in cases.items():
+        record, arguments = (
+            workspace.get(FitRecord, source),
+            case.scenario.model_dump(mode="json", exclude_defaults=True),
+        )
+        job = workspace.find("trials", record, scenario=arguments)
+        if ctx.triggered_id == "scenario-run" and job and job.status in ("failed", "cancelled"):
+            workspace.retry(job.id)
+        elif ctx.triggered_id == "scenario-run" and not job:
+            job = workspace.submit("trials", f"Trials of {name.replace('This', 'this')}", record, scenario=arguments)
+        jobs += [job.id] if job else []
+    for job in (job for each in earlier if each not in jobs for job in workspace.all(Job, id=each) if job.active):
+        workspace.delete(Job, job.id)
+    return jobs
+
+
+@callback(
+    *map(view.output, ("power", "sizes", "accuracy")),
+    watch.news,
+    _SETTINGS,
+    State("scenario-overlay", "value"),
+    FIT,
+    prevent_initial_call=True,
+)
+def _power(news: list[Any], settings: dict[str, Any], overlay: list[str], fit: str) -> tuple[Any, ...]:
+    workspace, results, scenarios = current(), {}, {}
+    try:
+        cases = _cases(settings, overlay, fit) if news else {}
+    except InputError:
+        cases = {}
+    for name, (source, case) in cases.items():
+        arguments = case.scenario.model_dump(mode="json", exclude_defaults=True)
+        job = workspace.find("trials", workspace.get(FitRecord, source), scenario=arguments)
+        if job and (tables := workspace.result(job.id)) is not None:
+            results[name], scenarios[name] = tables, case.scenario
+    return (trial_views.power(results, scenarios), *trial_views.summaries(results)) if results else (None,) * 3
+
+
+@callback(
+    Input({"scenario-save": ALL}, "n_clicks"),
+    _SETTINGS,
+    _SAVED,
+    State("scenario-name", "value"),
+    FIT,
+    prevent_initial_call=True,
+)
+def _save(clicks: list[int], settings: dict[str, Any], saved: str | None, name: str, fit: str) -> None:
+    if not any(clicks):
+        return
+    workspace, name, anew = current(), name.strip() or "Scenario", ctx.triggered_id["scenario-save"] == "anew"
+    if anew and saved and name == workspace.get(ScenarioRecord, saved).name:
+        name = f"{name} (copy)"
+    checked = make_scenario(settings).model_dump(mode="json", exclude_defaults=True)
+    go_to("/what-if", scenario=workspace.save_scenario(name, fit, checked, None if anew else saved))
+    notify(f"“{name}” is saved.")
+
+
+@callback(
+    Output("scenario-download", "data"),
+    Input({"scenario-file": ALL}, "n_clicks"),
+    _SETTINGS,
+    State("scenario-name", "value"),
+    FIT,
+    prevent_initial_call=True,
+)
+def _download(clicks: list[int], settings: dict[str, Any], name: str, fit: str) -> Any:
+    if not any(clicks):
+        return no_update
+    case, kind = (
+        WhatIf(make_scenario(settings | {"name": name or "Scenario"}), current().fit(fit)),
+        ctx.triggered_id["scenario-file"],
+    )
+    if kind == "json":
+        return {"content": case.to_json(), "filename": "scenario.json"}
+    text = to_csv(
+        case.trial().to_frame() if kind == "wide" else nonmem_table(case.trial()),
+        float_format="%.10g",
+        na_rep="." * (kind != "wide"),
+    )
+    return {
+        "content": text if kind == "wide" else text.removeprefix("\ufeff"),
+        "filename": f"simulated trial, {kind}.csv",
+    }
