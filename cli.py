@@ -17,6 +17,7 @@ from modelcore.data.event_columns import ROLES
 from modelcore.data.mapping import BASELINES as BASELINE_CHOICES
 from modelcore.data.mapping import MEDICATION, TIME_UNITS, Mapping
 from modelcore.data.reading import read_paths
+from modelcore.exchange import command
 from modelcore.families import FAMILIES
 from modelcore.families.irt_markov.met import MET_FORMS
 from modelcore.families.rate_severity.hazards import BASELINES
@@ -41,7 +42,9 @@ def _parser() -> argparse.ArgumentParser:
     fit = commands.add_parser("fit", help="fit a model and print its estimates")
     fit.add_argument("--model", choices=FAMILIES, help="default: the one that suits the data")
     fit.add_argument("--covariates", type=_names, metavar="A,B", help="used only when named")
-    fit.add_argument("--spec", type=Path, metavar="SPEC.json", help="any model setting; flags take precedence")
+    fit.add_argument("--spec", metavar="SPEC.json", help="any setting, in a file or inline; flags take precedence")
+    fit.add_argument("--report", type=Path, metavar="REPORT.html", help="also write the report")
+    fit.add_argument("--export", type=Path, metavar="FIT.json", help="also write the fit, without patient rows")
     fit.add_argument("--json", action="store_true", help="print one JSON object")
     diaries = fit.add_argument_group("irt-markov")
     diaries.add_argument("--met", choices=MET_FORMS, help="how long answers are remembered (default: linear in time)")
@@ -67,8 +70,8 @@ def _parser() -> argparse.ArgumentParser:
     simulate.add_argument("--seed", type=int, metavar="S")
     simulate.add_argument("--workers", type=int, choices=range(1, 257), metavar="N", help="default: one for each core")
     simulate.add_argument("--json", action="store_true", help="print one JSON object")
-    for command in (fit, inspect):
-        _add_reading_flags(command)
+    for reader in (fit, inspect):
+        _add_reading_flags(reader)
     return parser
 
 
@@ -79,9 +82,9 @@ def _pair(text: str) -> tuple[str, str]:
     return name.strip(), value.strip()
 
 
-def _add_reading_flags(command: argparse.ArgumentParser) -> None:
-    command.add_argument("files", nargs="+", metavar="FILE", help="text, Excel, SAS, SPSS, Stata or Parquet")
-    reading = command.add_argument_group("reading the files", "What is not given is recognised; '' is no such column.")
+def _add_reading_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="+", metavar="FILE", help="text, Excel, SAS, SPSS, Stata or Parquet")
+    reading = parser.add_argument_group("reading the files", "What is not given is recognised; '' is no such column.")
     reading.add_argument("--mapping", type=Path, metavar="MAPPING.json", help="saved settings; flags take precedence")
     for role in ("subject", "item_column", "score_column", "visit", "state", *ROLES):
         reading.add_argument(f"--{role.replace('_', '-')}", metavar="COL")
@@ -113,9 +116,9 @@ def _add_reading_flags(command: argparse.ArgumentParser) -> None:
     reading.add_argument("--exclude-invalid", action="store_true", default=None, help="leave out unusable events")
 
 
-def _settings(path: Path | None) -> dict[str, Any]:
+def _settings(path: Path | str | None) -> dict[str, Any]:
     try:
-        settings = json.loads(path.read_bytes()) if path else {}
+        settings = json.loads(str(path) if str(path).startswith("{") else Path(path).read_bytes()) if path else {}
     except (OSError, ValueError) as error:
         raise refusal(f"{path} cannot be read as JSON: {error}.", "Correct the file.") from error
     if not isinstance(settings, dict) or not isinstance(settings.get("data", {}), dict):
@@ -166,6 +169,14 @@ def _inspect(arguments: argparse.Namespace) -> int:
     return 0
 
 
+def _report(fit: modelcore.Fit, data: Any, files: list[str]) -> str:
+    from components.report import Source, check_settings, report  # slow to import
+
+    checks = modelcore.predictive_checks(fit, data, **dict(check_settings(fit))) if fit.converged else None
+    line = command(fit.spec, data.about.mapping, [Path(file).name for file in files], with_subjects=False)
+    return report(fit, fit.spec.title, data, checks, Source.of(line, [Path(file).read_bytes() for file in files]))
+
+
 def _fit(arguments: argparse.Namespace) -> int:
     given = {name: value for name, value in vars(arguments).items() if value is not None}
     settings = _settings(arguments.spec)
@@ -183,6 +194,10 @@ def _fit(arguments: argparse.Namespace) -> int:
         print("Compiling the numerical kernels. This happens once.", file=sys.stderr)
     fit = modelcore.fit(data, spec)
     table = fit.table()
+    if arguments.export:
+        _save(arguments.export, modelcore.export_fit(fit))
+    if arguments.report:
+        _save(arguments.report, _report(fit, data, arguments.files))
     if not arguments.json:
         print(f"{fit.spec.title}: {fit.study.size}, {fit.seconds:.2f} s")
         _print_reading(data)

@@ -12,10 +12,21 @@ window.dash_clientside = Object.assign(window.dash_clientside || {}, {
     },
     showTable(content, clicks) {
       const skip = window.dash_clientside.no_update;
-      if (!content?.table) return ["view is-empty", skip, skip, skip];
-      if (content.figure && !(clicks % 2)) return ["view has-figure", skip, skip, skip];
+      const noFigure = !content?.figure;
+      if (!content?.table) return ["view is-empty", noFigure, noFigure, skip, skip, skip];
+      if (content.figure && !(clicks % 2)) return ["view has-figure", false, false, skip, skip, skip];
       const { columnDefs, rowData, style } = content.table;
-      return [content.figure ? "view has-figure has-table" : "view has-table", columnDefs, rowData, style];
+      return [noFigure ? "view has-table" : "view has-figure has-table", noFigure, noFigure, columnDefs, rowData, style];
+    },
+    saveFigure(svgClicks, pngClicks, content, templates) {
+      const { view, part } = window.dash_clientside.callback_context.triggered_id;
+      if (svgClicks || pngClicks) {
+        // On white and at a page's width, whatever the screen shows.
+        const { data, layout } = structuredClone(content.figure);
+        const options = { format: part, filename: view, width: 1000, height: layout.height, scale: part === "png" ? 2 : 1 };
+        window.Plotly.downloadImage({ data, layout: { ...layout, template: templates.light } }, options);
+      }
+      return window.dash_clientside.no_update;
     },
   },
 });
@@ -51,7 +62,7 @@ window.dash_clientside = Object.assign(window.dash_clientside || {}, {
     request.onloadend = () => {
       window.dash_clientside.set_props("upload-progress", { display: "none" });
       if (request.status !== 201) return say(request.response?.error ?? "The upload failed. Try again.", "red");
-      window.dash_clientside.set_props("location", { href: `${zone.dataset.next}?upload=${request.response.upload}` });
+      window.dash_clientside.set_props("location", { href: request.response.next });
     };
     request.send(form);
   };

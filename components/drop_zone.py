@@ -5,14 +5,13 @@ from typing import Any
 import dash_mantine_components as dmc
 from dash import html
 
-from components.parts import address, icon
+from components.parts import icon
 from modelcore.data.limits import MAX_BYTES, TOO_LARGE
 
 
 def drop_zone(route: str, title: str, detail: str, compact: bool = False) -> html.Div:
     for_the_script: dict[str, Any] = {
         "data-route": route,
-        "data-next": address("/import"),
         "data-limit": MAX_BYTES,
         "data-too-large": str(TOO_LARGE),
     }

@@ -16,11 +16,22 @@ _HEALTH = {"ok": ("green", "OK"), "warning": ("yellow", "Check"), "failed": ("re
 
 
 def register_page(
-    module: str, path: str, name: str, section: str | None, order: int, models: Sequence[str] = ()
+    module: str,
+    path: str,
+    name: str,
+    section: str | None,
+    order: int,
+    models: Sequence[str] = (),
+    needs_data: bool = True,
 ) -> None:
-    """A page is in the navigation if it has a section, and suits the chosen fit: `models` names those that it suits."""
+    """A page is in the navigation if it has a section, and suits the chosen fit: `models` names those that it suits.
+
+    `needs_data` concerns a page of a fit, which may be a published or imported one.
+    """
     title = f"{name} · Symptrace"
-    dash.register_page(module, path=path, name=name, title=title, order=order, section=section, models=models)
+    dash.register_page(
+        module, path=path, name=name, title=title, order=order, section=section, models=models, needs_data=needs_data
+    )
 
 
 def address(path: str, **query: str | None) -> str:

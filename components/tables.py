@@ -9,7 +9,7 @@ import pandas as pd
 HEADERS = {
     "se": "SE", "rse": "RSE %", "lower": "Lower 95%", "upper": "Upper 95%", "sandwich_se": "Sandwich SE", "p": "p",
     "ofv": "OFV", "delta_ofv": "ΔOFV", "aic": "AIC", "bic": "BIC", "df": "df", "dic": "DIC",
-    "r_hat": "R-hat", "ess": "ESS", "cv": "CV", "sd": "SD", "bias_se": "Its SE", "failed": "Failed fits",
+    "r_hat": "R-hat", "ess": "ESS", "cv": "CV", "sd": "SD", "bias_se": "Its SE", "failed": "Failed",
 }  # fmt: skip
 _FORMATS = {
     "p": "formatP",
@@ -23,25 +23,40 @@ _FORMATS = {
     "at_least_two": "formatChance",
     "chance": "formatChance",
     "rse": "formatFixed",
-    **dict.fromkeys(["share", "floor", "ceiling", "unanswered", "coverage"], "formatChance"),
+    **dict.fromkeys(["share", "floor", "ceiling", "unanswered", "coverage", "information_kept"], "formatChance"),
 }
 _ROW, _MOST_ROWS, _SCROLLED_ROWS = 34, 26, 14
 
 
-def grid_content(table: pd.DataFrame, own_names: bool = False) -> dict[str, Any]:
+def header(name: str) -> str:
+    return HEADERS.get(name, name[:1].upper() + name[1:].replace("_", " ")) if name.isidentifier() else name
+
+
+def without_empty_domain(table: pd.DataFrame) -> pd.DataFrame:
+    return table.drop(columns="domain") if "domain" in table and not table["domain"].any() else table
+
+
+def in_print(name: str, values: pd.Series) -> list[str]:
+    """A column's cells, as the grid would show them."""
+
+    def printed(value: Any) -> str:
+        if pd.isna(value) or not isinstance(value, float):
+            return "" if pd.isna(value) else str(value)
+        if name == "p":
+            return "< 0.001" if value < 0.001 else f"{value:.3f}"
+        return (f"{value:,.0f}" if abs(value) >= 1000 else f"{value:#.3g}".rstrip(".")).replace("-", "−")
+
+    return list(map(printed, values))
+
+
+def grid_content(table: pd.DataFrame, own_names: bool = False, most_rows: int | None = None) -> dict[str, Any]:
     """AG Grid's props. Fields are positions, so no column name is ever parsed; `own_names` shows names as they are."""
-    if not own_names and "domain" in table and not table["domain"].any():
-        table = table.drop(columns="domain")
-    columns = []
+    table, columns = table if own_names else without_empty_domain(table), []
     for position, (name, values) in enumerate(table.items()):
         name = str(name)
-        header = (
-            name
-            if own_names or not name.isidentifier()
-            else HEADERS.get(name, name[:1].upper() + name[1:].replace("_", " "))
-        )
-        column: dict[str, Any] = {"field": str(position), "headerName": header}
-        letters = len(header) + 1
+        heading = name if own_names else header(name)
+        column: dict[str, Any] = {"field": str(position), "headerName": heading}
+        letters = len(heading) + 1
         if pd.api.types.is_numeric_dtype(values):
             formatter = {"function": f"{_FORMATS.get(name, 'formatNumber')}(params.value)"}
             column |= {"type": "rightAligned", "valueFormatter": formatter}
@@ -60,10 +75,11 @@ def grid_content(table: pd.DataFrame, own_names: bool = False) -> dict[str, Any]
             column | {"minWidth": 22 + int(7.7 * (12 if name == "meaning" else letters)), "flex": int(letters)}
         )
     rows = json.loads(table.set_axis(range(table.shape[1]), axis=1).to_json(orient="records", double_precision=15))
+    shown_rows = max(len(rows), 1) if len(rows) <= _MOST_ROWS else _SCROLLED_ROWS
     return {
         "columnDefs": columns,
         "rowData": rows,
-        "style": {"height": _ROW * ((max(len(rows), 1) if len(rows) <= _MOST_ROWS else _SCROLLED_ROWS) + 1) + 20},
+        "style": {"height": _ROW * (min(shown_rows, most_rows or shown_rows) + 1) + 20},
     }
 
 

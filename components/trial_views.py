@@ -91,5 +91,8 @@ def summaries(results: dict[str, Tables]) -> tuple[dict[str, Any], dict[str, Any
     sizes = {f"Size for {level}%": rows[f"patients_for_{level}"].astype("Int64") for level in (80, 90)}
     errors = {"Type I error": _with_interval(rows, "type_one")} if "type_one" in rows else {}
     note = "Where an analysis has no effect to find, its power is its type I error." * bool((rows["truth"] == 0).any())
-    accuracy = keys.join(rows[["estimand", "truth", "bias", "bias_se", "coverage", "failed"]])
-    return view.content(keys.assign(**rates, **sizes, **errors), note=note), view.content(accuracy)
+    accuracy = keys.join(rows[["truth", "bias", "bias_se", "coverage", "failed"]])
+    return view.content(keys.assign(**rates, **sizes, **errors), note=note), view.content(
+        accuracy,
+        note=" ".join(f"{title}: {own}." for title, own in dict(rows[["title", "estimand"]].to_numpy()).items()),
+    )

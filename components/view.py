@@ -4,18 +4,31 @@ from typing import Any
 
 import dash_mantine_components as dmc
 import pandas as pd
-from dash import MATCH, ClientsideFunction, Input, Output, State, callback, clientside_callback, dcc, html, set_props
+from dash import (
+    MATCH,
+    ClientsideFunction,
+    Input,
+    Output,
+    State,
+    callback,
+    clientside_callback,
+    ctx,
+    dcc,
+    html,
+    no_update,
+    set_props,
+)
 
 from components.figures.style import Figure
 from components.tables import grid, grid_content, shown_table
-from modelcore.spreadsheets import to_csv
+from modelcore.spreadsheets import to_csv, to_excel
 
 THEME_TOGGLE, TEMPLATE_STORE = "theme", "figure-templates"
+_FORMATS = {"svg": "Figure as SVG", "png": "Figure as PNG", "csv": "Table as CSV", "xlsx": "Table as Excel"}
 _GRAPH: Any = {
     "displaylogo": False,
     "showSendToCloud": False,
-    "modeBarButtonsToRemove": ["select2d", "lasso2d", "autoScale2d", "zoomIn2d", "zoomOut2d"],
-    "toImageButtonOptions": {"scale": 2, "filename": "symptrace"},
+    "modeBarButtonsToRemove": ["toImage", "select2d", "lasso2d", "autoScale2d", "zoomIn2d", "zoomOut2d"],
 }
 
 
@@ -28,6 +41,15 @@ def output(name: str) -> Output:
     return Output(_part("content", name), "data")
 
 
+def clicks(name: str) -> Input:
+    return Input(_part("graph", name), "clickData")
+
+
+def selection(name: str) -> Input:
+    """Of a `selectable` view: its chosen rows, whose fields are the columns' positions."""
+    return Input(_part("grid", name), "selectedRows")
+
+
 def show(name: str, shown: dict[str, Any] | None) -> None:
     """From a callback that has this view on only some pages."""
     set_props(_part("content", name), {"data": shown})
@@ -37,11 +59,19 @@ def content(table: pd.DataFrame, figure: Figure | None = None, note: str = "", *
     return {"figure": figure, "table": grid_content(table, **options), "note": note}
 
 
-def view(name: str, title: str, reading: str, *controls: Any, first: dict[str, Any] | None = None) -> dmc.Paper:
+def view(
+    name: str, title: str, reading: str, *controls: Any, first: dict[str, Any] | None = None, selectable: bool = False
+) -> dmc.Paper:
     """Without a figure, the table shows at once."""
+    download = dmc.Button("Download", variant="subtle", size="compact-sm", **{"aria-label": f"Download: {title}"})
+    formats = [dmc.MenuItem(label, id=_part(kind, name)) for kind, label in _FORMATS.items()]
+    rows = (
+        {"rowSelection": {"mode": "singleRow", "checkboxes": False, "enableClickSelection": True}} if selectable else {}
+    )
+    for_readers: dict[str, Any] = {"role": "group", "aria-label": f"Figure: {title}. Numbers shows it as a table."}
     buttons = [
         dmc.Button("Numbers", id=_part("toggle", name), variant="subtle", size="compact-sm", className="view-toggle"),
-        dmc.Button("Download CSV", id=_part("save", name), variant="subtle", size="compact-sm"),
+        dmc.Menu([dmc.MenuTarget(download), dmc.MenuDropdown(formats)], position="bottom-end"),
     ]
     return dmc.Paper(
         [
@@ -52,8 +82,12 @@ def view(name: str, title: str, reading: str, *controls: Any, first: dict[str, A
             dmc.Text(reading, c="dimmed", size="sm", mt=2, maw=860),
             dmc.Group(list(controls), align="end", mt="sm") if controls else None,
             dmc.Text(id=_part("note", name), size="sm", mt="xs", className="view-note"),
-            html.Div(dcc.Graph(id=_part("graph", name), config=_GRAPH, responsive=True), className="view-figure"),
-            html.Div(grid(id=_part("grid", name)), className="view-table"),
+            html.Div(
+                dcc.Graph(id=_part("graph", name), config=_GRAPH, responsive=True),
+                className="view-figure",
+                **for_readers,
+            ),
+            html.Div(grid(rows, id=_part("grid", name)), className="view-table"),
             dcc.Store(id=_part("content", name), data=first),
             dcc.Download(id=_part("download", name)),
         ],
@@ -77,18 +111,33 @@ clientside_callback(
 clientside_callback(
     ClientsideFunction("symptrace", "showTable"),
     Output(_part("frame", MATCH), "className"),
+    *(Output(_part(kind, MATCH), "disabled") for kind in ("svg", "png")),
     *(Output(_part("grid", MATCH), prop) for prop in ("columnDefs", "rowData", "style")),
     Input(_part("content", MATCH), "data"),
     Input(_part("toggle", MATCH), "n_clicks"),
 )
 
 
-@callback(
-    Output(_part("download", MATCH), "data"),
-    Input(_part("save", MATCH), "n_clicks"),
+clientside_callback(
+    ClientsideFunction("symptrace", "saveFigure"),
+    Output(_part("png", MATCH), "className"),
+    *(Input(_part(kind, MATCH), "n_clicks") for kind in ("svg", "png")),
     State(_part("content", MATCH), "data"),
-    State(_part("content", MATCH), "id"),
+    State(TEMPLATE_STORE, "data"),
     prevent_initial_call=True,
 )
-def _download(_: int, shown: dict[str, Any], source: dict[str, str]) -> dict[str, Any]:
-    return {"content": to_csv(shown_table(shown["table"])), "filename": f"{source['view']}.csv", "type": "text/csv"}
+
+
+@callback(
+    Output(_part("download", MATCH), "data"),
+    *(Input(_part(kind, MATCH), "n_clicks") for kind in ("csv", "xlsx")),
+    State(_part("content", MATCH), "data"),
+    prevent_initial_call=True,
+)
+def _download(csv_clicks: int | None, excel_clicks: int | None, shown: dict[str, Any]) -> Any:
+    if not (csv_clicks or excel_clicks):
+        return no_update
+    table, name = shown_table(shown["table"]), "{view}.{part}".format(**ctx.triggered_id)
+    return (
+        dcc.send_bytes(to_excel(table), name) if name.endswith("xlsx") else {"content": to_csv(table), "filename": name}
+    )

@@ -7,19 +7,22 @@ from dash import Input, Output, callback, dcc
 
 from components import view
 from components.figures.chains import trace_figure
-from components.parts import address, card, empty_state, figures_row, link_button, register_page
+from components.parts import card, empty_state, figures_row, register_page
 from modelcore.spreadsheets import to_csv
 from pages.common.selection import FIT, Selected, fit_page
 
-register_page(__name__, "/chains", "MCMC chains", "Checks", 34, models=["longitudinal-irt"])
+register_page(__name__, "/chains", "MCMC chains", "Checks", 34, models=["longitudinal-irt"], needs_data=False)
 
 
 @fit_page("MCMC chains", "/chains")
 def layout(selected: Selected) -> list[Any]:
-    record, fit = selected
+    fit = selected.fit
     if (sampling := fit.sampling) is None:
-        again = link_button("Fit it by MCMC", address("/fit", dataset=record.dataset, fit=record.id, start=record.id))
-        return [empty_state("This fit is by maximum likelihood, which has no chains.", again)]
+        return [
+            empty_state(
+                "This fit is by maximum likelihood, which has no chains.", selected.refit_link("Fit it by MCMC")
+            )
+        ]
     own = [name for name in fit.parameters if name in sampling.ess]
     figures = {
         "Chains": f"{sampling.chains}", "Draws": f"{len(fit.draws()):,}", "Divergences": f"{sampling.divergences}",

@@ -14,7 +14,7 @@ from pages.common.selection import DATASET, dataset_page
 from workspace.records import DatasetRecord, FitRecord
 from workspace.server import current
 
-register_page(__name__, "/compare", "Compare fits", "Model", 11)
+register_page(__name__, "/compare", "Compare fits", "Model", 11, needs_data=False)
 
 
 @dataset_page("Compare fits", "/compare")

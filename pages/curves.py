@@ -2,18 +2,15 @@
 
 from typing import Any
 
-import numpy as np
-import pandas as pd
 from dash import Input, callback
 
-import modelcore
 from components import view
-from components.figures.items import curves_figure
 from components.parts import ITEM_MODELS, domain_switch, register_page, select, switch_between
 from modelcore.irt.curves import CurveKind
+from pages.common.item_curves import curves_content
 from pages.common.selection import FIT, Selected, fit_page
 
-register_page(__name__, "/curves", "Item curves", "Results", 22, ITEM_MODELS)
+register_page(__name__, "/curves", "Item curves", "Results", 22, ITEM_MODELS, needs_data=False)
 
 
 @fit_page("Item curves", "/curves")
@@ -52,6 +49,4 @@ def layout(selected: Selected) -> list[Any]:
 def _curves(name: str | None, domain: str, kind: CurveKind, fit: str) -> dict[str, Any]:
     selected = Selected.of(fit)
     items = [item for item in selected.fit.items if item.name == name or (not name and item.domain == (domain or ""))]
-    table = pd.concat([modelcore.item_curves(selected.fit, item.name, kind, 81 if name else 41) for item in items])
-    low, high = selected.fit.severities[items[0].domain].at_percentile(selected.fit.values, np.array([2.5, 97.5]))
-    return view.content(table, curves_figure(table, kind, selected.score_colours, (low, high)))
+    return curves_content(selected, items, kind)

@@ -11,14 +11,13 @@ from components.figures import data_report as figures
 from components.figures.style import score_colours
 from components.forms.fields import arms
 from components.parts import address, card, figures_row, folded, link_button, notes, register_page, select
-from modelcore.base import DAYS_A_YEAR
 from modelcore.families.rate_severity.model import treatment_column
 from pages.common.downloads import Download
 from pages.common.selection import DATASET, dataset_page
 from workspace.records import DatasetRecord
 from workspace.server import UPLOAD_ROUTE, current
 
-register_page(__name__, "/data", "Data report", "Data", 1)
+register_page(__name__, "/data", "Data report", "Start", 1, needs_data=False)
 download = Download("changes")
 
 
@@ -95,6 +94,7 @@ def _account(record: DatasetRecord, data: Any) -> dmc.Paper:
             "xs",
         ),
     ]
+    buttons = buttons[-1:] if about.exported else buttons
     unusable = notes([f"{name}: {why}" for name, why in about.unusable.items()])
     return card(
         "What import did",
@@ -108,7 +108,7 @@ def _account(record: DatasetRecord, data: Any) -> dmc.Paper:
 
 def _tables(dataset: str, by: str | None) -> tuple[dict[str, Any], str]:
     tables = current().remembered(current().get(DatasetRecord, dataset), modelcore.data_report, by)
-    return tables, "years" if tables["missing"]["day"].max() > 2 * DAYS_A_YEAR else "days"
+    return tables, figures.time_unit(tables["missing"])
 
 
 @callback(view.output("missing"), view.output("characteristics"), Input("report-by", "value"), DATASET)

@@ -9,25 +9,25 @@ from dash import Input, callback, no_update
 import modelcore
 from components import view
 from components.figures.effects import trajectory_figure
-from components.parts import ITEM_MODELS, address, empty_state, link_button, register_page, select, switch_between
+from components.parts import ITEM_MODELS, empty_state, register_page, select, switch_between
 from modelcore.data.mapping import DAYS_IN
 from modelcore.irt.effects import observed_course
 from pages.common.selection import FIT, Selected, fit_page
 from workspace.server import current
 
-register_page(__name__, "/effects", "Course and effects", "Results", 21, ITEM_MODELS)
+register_page(__name__, "/effects", "Course and effects", "Results", 21, ITEM_MODELS, needs_data=False)
 _SCALES = {"points": "Total score (raw points)", "severity": "Severity θ"}
 
 
 @fit_page("Course and effects", "/effects")
 def layout(selected: Selected) -> list[Any]:
-    record, fit = selected
+    fit = selected.fit
     groups, cards = fit.group_columns, []
     by = select("course-by", "By", groups, selected.group_column, placeholder="Everyone together", disabled=not groups)
     if fit.last_day > fit.first_day:
         reading = (
             "Dashed lines are the model's means with 95% bands, were everyone in that group and nobody dropped out. "
-            "Solid lines are the observed totals, smoothed."
+            "Solid lines are the observed totals, smoothed, where there are data."
         )
         cards.append(view.view("course", "Mean course over time", reading, switch_between("course-scale", _SCALES), by))
         reading = (
@@ -36,10 +36,10 @@ def layout(selected: Selected) -> list[Any]:
         )
         cards.append(view.view("rates", "Rates of progression", reading))
     if not fit.variables:
-        extend = link_button(
-            "Add some", address("/fit", dataset=record.dataset, fit=record.id, start=record.id), variant="light"
-        )
-        return [*cards, empty_state("This fit has no covariates and no treatment arm.", extend)]
+        return [
+            *cards,
+            empty_state("This fit has no covariates and no treatment arm.", selected.refit_link("Add some")),
+        ]
     first = round(fit.last_day) if fit.time_unit == "days" else min(1, round(fit.last_day / DAYS_IN["years"], 2))
     when = dmc.NumberInput(
         id="effects-time", label=f"After how many {fit.time_unit}", value=first, min=0, debounce=300, w=200
@@ -59,7 +59,7 @@ def _contrasts(table: pd.DataFrame, note: str = "") -> dict[str, Any]:
 def _course(scale: str, by: str | None, fit: str) -> dict[str, Any]:
     selected = Selected.of(fit)
     table = current().remembered(selected.record, modelcore.trajectories, by).query("scale == @scale")
-    observed = observed_course(selected.fit, selected.data, by) if scale == "points" else None
+    observed = observed_course(selected.fit, selected.data, by) if scale == "points" and selected.data else None
     if by and table["group"].str.isdigit().all():  # a bare 0 or 1 says nothing in a legend
         table, observed = (
             own if own is None else own.assign(group=f"{by} " + own["group"]) for own in (table, observed)

@@ -10,7 +10,8 @@ from modelcore import Fit
 from modelcore.irt.model import IrtFit
 from pages.common.selection import FIT, Selected, fit_page
 
-register_page(__name__, "/estimates", "Estimates", "Results", 20)
+register_page(__name__, "/estimates", "Estimates", "Results", 20, needs_data=False)
+_STATUS = {"fixed": "Fixed. ", "boundary": "At its boundary. ", "assumed": "Our assumption. "}
 
 
 def _parameters(fit: Fit, of_items: bool, derived: bool = True) -> dict[str, Any]:
@@ -19,9 +20,12 @@ def _parameters(fit: Fit, of_items: bool, derived: bool = True) -> dict[str, Any
     own = {name for item in items for name in (*item.parameter_names, *item.threshold_names("b"))}
     table = table[table.index.isin(own) == of_items]
     status = table.pop("status")
-    table["meaning"] = status.map({"fixed": "Fixed. ", "boundary": "At its boundary. "}).fillna("") + table["meaning"]
+    table["meaning"] = (
+        status.map(_STATUS | ({} if fit.study.observations else {"fixed": ""})).fillna("") + table["meaning"]
+    )
     table = table.rename(columns={"estimate": "mean", "se": "sd"} if fit.sampling else {})
-    return view.content(table.drop(columns=["p"] * of_items).reset_index())
+    table = table if fit.study.observations else table.dropna(axis=1, how="all")
+    return view.content(table.drop(columns=["p"] * of_items, errors="ignore").reset_index())
 
 
 @fit_page("Estimates", "/estimates")
@@ -35,6 +39,8 @@ def layout(selected: Selected) -> list[Any]:
         "Fitted in": f"{fit.seconds:.1f} s",
     }
     errors = "Sandwich errors do not assume that the model is right."
+    if not fit.study.observations:
+        figures, errors = {"Subjects": figures["Subjects"]}, "These are published values."
     if fit.sampling:
         errors = (
             "These are posterior means, SDs and credible intervals; OFV, AIC and BIC are at the maximum likelihood."
@@ -44,7 +50,7 @@ def layout(selected: Selected) -> list[Any]:
     cards = [
         card(None, figures_row(figures), notes(fit.study.notes)),
         view.view("population", "The population", unit + errors, first=_parameters(fit, of_items=False)),
-        card("Health of the fit", health_list(fit.checks)),
+        card("Health of the fit", health_list(fit.checks)) if fit.checks else None,
     ]
     reading = "A larger a tells patients apart more sharply. A larger b needs a sicker patient to reach that score."
     scale = switch_between("item-scale", {"b": "Difficulties b", "c": "Thresholds c = a × b"})

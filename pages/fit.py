@@ -32,7 +32,7 @@ from pages.common.watch import Watch, finished
 from workspace.records import PUBLISHED, DatasetRecord, FitRecord, Job
 from workspace.server import current
 
-register_page(__name__, "/fit", "Fit a model", "Model", 10)
+register_page(__name__, "/fit", "Fit a model", "Model", 10, needs_data=False)
 watch = Watch("fitting")
 _FORM = State("fit-form", "data")  # its model, and the fit that it starts from
 
@@ -45,6 +45,8 @@ def layout(record: DatasetRecord, query: dict[str, str]) -> list[Any]:
     earlier = workspace.fit(start.id).spec if start else None
     suited = [name for name, family in FAMILIES.items() if isinstance(data, family.data)]
     model = earlier.model if earlier else query["model"] if query.get("model") in suited else suited_model(data)
+    if query.get("items") and workspace.all(FitRecord, id=query.get("of", "")) and model != "rate-severity":
+        earlier = _with_short_form(data, model, Selected.of(query["of"]), query["items"])
     saved = {
         fit: name
         for fit, name in workspace.fit_names().items()
@@ -70,6 +72,12 @@ def layout(record: DatasetRecord, query: dict[str, str]) -> list[Any]:
         card("Fits of this dataset", dmc.Stack([_fit_row(fit) for fit in fits], gap=6)) if fits else None,
         dcc.Store(id="fit-form", data={"model": model, "start": start.id if start else None}),
     ]
+
+
+def _with_short_form(data: Any, model: str, source: Selected, positions: str) -> Spec:
+    """The items go by their titles, which are the same however a file names its columns."""
+    titles = {source.fit.item(name).title for name in source.items_at(positions)}
+    return make_spec({"model": model, "items": [item.name for item in data.items if item.title in titles] or None})
 
 
 def _under_way(dataset: str) -> list[Job]:

@@ -6,13 +6,13 @@ import dash_mantine_components as dmc
 from dash import ALL, Input, callback, ctx
 
 from components.drop_zone import drop_zone
-from components.parts import address, card, page, register_page
+from components.parts import address, card, link_button, page, register_page
 from pages.common.shell import go_to
 from pages.common.watch import Watch, finished
 from workspace.records import DatasetRecord, Job
 from workspace.server import UPLOAD_ROUTE, current
 
-register_page(__name__, "/", "Home", "Data", 0)
+register_page(__name__, "/", "Home", "Start", 0, needs_data=False)
 watch = Watch("example")
 _EXAMPLES = {
     "study": (
@@ -38,7 +38,7 @@ def layout(**_: str) -> dmc.Stack:
             size="sm",
         ),
         zone,
-        dmc.Text("CSV and other text, Excel, SAS, SPSS, Stata or Parquet.", size="sm", c="dimmed"),
+        dmc.Text("CSV and other text, Excel, SAS, SPSS, Stata, Parquet, or an exported fit.", size="sm", c="dimmed"),
     )
     offers = [
         dmc.Stack(
@@ -51,6 +51,11 @@ def layout(**_: str) -> dmc.Stack:
         dmc.Text("Each doubles as a template for your own file.", size="sm", c="dimmed"),
         *offers,
     )
+    published = [
+        link_button("Explore the EXACT questions", address("/items", fit="EXACT")),
+        link_button("Explore MDS-UPDRS (illustrative)", address("/items", fit="MDS-UPDRS"), variant="light"),
+        link_button("Design a trial", address("/what-if"), variant="light"),
+    ]
     recent = [
         dmc.Text(
             [dmc.Anchor(record.name, href=address("/fit", dataset=record.id)), f" · {record.summary}"],
@@ -63,6 +68,7 @@ def layout(**_: str) -> dmc.Stack:
         "From symptom scores to a fitted model, in seconds",
         "See which questions tell patients apart, how severity changes, and whether the model reproduces your data.",
         watch.layout([job for job in current().all(Job, kind="example") if job.active]),
+        card("No data? Start from a published model", dmc.Group(published, gap="xs")),
         dmc.SimpleGrid([upload, examples], cols={"base": 1, "sm": 2}),
         card("Recent datasets", *recent) if recent else None,
     )

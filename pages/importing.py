@@ -68,7 +68,9 @@ def layout(upload: str = "", like: str = "", **_: str) -> dmc.Stack:
     return page(
         "Check how the file is read",
         workspace.get(Upload, upload).name,
-        html.Div([settings, dmc.Stack(outcome, gap="sm", className="import-outcome")], className="side-by-side"),
+        html.Div(
+            [settings, dmc.Stack(outcome, gap="sm", className="import-outcome stays-in-view")], className="side-by-side"
+        ),
         html.Div(id="import-problems"),
         *(dcc.Store(id=f"import-{name}", data=data) for name, data in stores.items()),
     )

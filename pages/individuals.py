@@ -11,15 +11,14 @@ from components.parts import EVENT_MODELS, register_page
 from modelcore.diagnostics.binning import EVERYONE, grouped
 from modelcore.families.rate_severity.results import heterogeneity, population
 from pages.common.selection import Selected, fit_page
-from workspace.server import current
 
 register_page(__name__, "/individuals", "Patients' rates", "Results", 25, EVENT_MODELS)
 
 
 @fit_page("Patients' rates", "/individuals")
 def layout(selected: Selected) -> list[Any]:
-    (record, fit), data = selected, selected.data
-    subjects, everyone = modelcore.individuals(fit, data, current().subject_estimates(record.id)), population(fit, data)
+    fit, data = selected.fit, selected.data
+    subjects, everyone = modelcore.individuals(fit, data, selected.estimates), population(fit, data)
     reading = (
         "Bars are each patient's estimate, which a short history pulls towards the average. The dashed line is the "
         "spread that the model finds in the population."

@@ -11,7 +11,7 @@ from components.figures.items import information_figure, ranking_figure
 from components.parts import ITEM_MODELS, domain_switch, options, register_page
 from pages.common.selection import FIT, Selected, fit_page
 
-register_page(__name__, "/information", "Information", "Results", 23, ITEM_MODELS)
+register_page(__name__, "/information", "Information", "Results", 23, ITEM_MODELS, needs_data=False)
 _PERCENTILES = (0.5, 1, *range(2, 99, 2), 99, 99.5)
 
 

@@ -12,7 +12,7 @@ from pages.common.watch import Watch, describe
 from workspace.records import DatasetRecord, FitRecord, Job, Record, ScenarioRecord, Upload
 from workspace.server import current
 
-register_page(__name__, "/library", "Library", "Data", 2)
+register_page(__name__, "/library", "Library", "Start", 2, needs_data=False)
 watch = Watch("library", interval=500)
 _KINDS: dict[str, type[Record]] = {
     "upload": Upload,
@@ -53,22 +53,24 @@ def _row(kind: str, record: Record, *details: Any, weight: int = 400) -> dmc.Gro
     return dmc.Group([name, *details, when, delete], gap="sm", className=f"row-{kind}")
 
 
+def _fit_rows(records: list[FitRecord]) -> list[dmc.Group]:
+    return [
+        _row(
+            "fit",
+            fit,
+            health_badge(current().fit(fit.id).health),
+            link_button("Results", address("/estimates", dataset=fit.dataset, fit=fit.id), variant="light", size="xs"),
+        )
+        for fit in records
+    ]
+
+
 @callback(Output("library-records", "children"), watch.news, Input("library-deleted", "data"))
 def _records(*_: Any) -> list[Any]:
     workspace, cards = current(), []
     datasets = workspace.all(DatasetRecord)
     for dataset in datasets:
-        fits = [
-            _row(
-                "fit",
-                fit,
-                health_badge(workspace.fit(fit.id).health),
-                link_button(
-                    "Results", address("/estimates", dataset=dataset.id, fit=fit.id), variant="light", size="xs"
-                ),
-            )
-            for fit in workspace.all(FitRecord, dataset=dataset.id)
-        ]
+        fits = _fit_rows(workspace.all(FitRecord, dataset=dataset.id))
         heading = _row(
             "dataset", dataset, link_button("Fit a model", address("/fit", dataset=dataset.id), size="xs"), weight=600
         )
@@ -84,6 +86,7 @@ def _records(*_: Any) -> list[Any]:
         for upload in workspace.all(Upload)
         if upload.id not in {dataset.upload for dataset in datasets}
     ]
+    imported = _fit_rows([fit for fit in workspace.all(FitRecord) if not fit.dataset])
     scenarios = [
         _row("scenario", each, link_button("Open", address("/what-if", scenario=each.id), variant="light", size="xs"))
         for each in workspace.all(ScenarioRecord)
@@ -95,6 +98,7 @@ def _records(*_: Any) -> list[Any]:
     ]
     return [
         *(cards or [empty_state("There is no dataset yet.", link_button("Upload a file or open the example", "/"))]),
+        card("Imported fits", dmc.Stack(imported, gap=0)) if imported else None,
         card("What-if scenarios", dmc.Stack(scenarios, gap=0)) if scenarios else None,
         card(
             "Files not yet imported",

@@ -15,7 +15,7 @@ from modelcore.families.rate_severity.outlook import levels_of
 from modelcore.variables import as_groups
 from pages.common.selection import FIT, Selected, fit_page
 
-register_page(__name__, "/outlook", "Patient's outlook", "Results", 26, EVENT_MODELS)
+register_page(__name__, "/outlook", "Patient's outlook", "Results", 26, EVENT_MODELS, needs_data=False)
 _COVARIATES, _HISTORY = {"covariate": ALL}, {"history": ALL}
 _FIELDS = {
     "past_years": ("Past period, in years", 1), "events": ("Events in that period", 1), "severe": ("Of them severe", 0),
@@ -42,7 +42,8 @@ def layout(selected: Selected) -> list[Any]:
     picked = select(
         "outlook-patient",
         "Or pick a patient",
-        fit.rows(selected.data).subject_ids.tolist(),
+        fit.rows(selected.data).subject_ids.tolist() if selected.data else [],
+        display="block" if selected.data else "none",
         placeholder="From the data",
         searchable=True,
         limit=50,

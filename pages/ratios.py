@@ -7,45 +7,41 @@ from dash import callback, no_update
 import modelcore
 from components import view
 from components.figures.events import forest_figure
-from components.parts import EVENT_MODELS, address, empty_state, link_button, register_page
-from modelcore.families.rate_severity.results import ACCELERATION, HAZARD_RATIO
+from components.parts import EVENT_MODELS, empty_state, register_page
 from pages.common.selection import Selected, fit_page
 from pages.common.watch import Watch, finished
 from workspace.server import current
 
-register_page(__name__, "/ratios", "Rate and severity", "Results", 24, EVENT_MODELS)
+register_page(__name__, "/ratios", "Rate and severity", "Results", 24, EVENT_MODELS, needs_data=False)
 watch = Watch("analyses")
 
 
 @fit_page("Rate and severity", "/ratios")
 def layout(selected: Selected) -> list[Any]:
     record, fit = selected
-    table, job = modelcore.ratios(fit), current().request("analyses", f"Other analyses of {record.name}", record)
+    table, has_data = modelcore.ratios(fit), bool(record.dataset)
+    jobs = [current().request("analyses", f"Other analyses of {record.name}", record)] if has_data else []
     reading = (
         "The same fit with death counted the other way, and with rate and severity fitted separately. CVs are of the "
         "subjects' estimates."
     )
-    last = [view.view("sensitivity", "Sensitivity analyses", reading, watch.layout([job]))]
+    last = [view.view("sensitivity", "Sensitivity analyses", reading, watch.layout(jobs))] * has_data
     if table.empty:
-        extend = link_button(
-            "Add some", address("/fit", dataset=record.dataset, fit=record.id, start=record.id), variant="light"
-        )
-        return [empty_state("This fit has no covariates and no treatment.", extend), *last]
-    drawn = table[table["measure"] != ACCELERATION] if HAZARD_RATIO in set(table["measure"]) else table
+        return [empty_state("This fit has no covariates and no treatment.", selected.refit_link("Add some")), *last]
     readings = {
         "ratios": "A hazard ratio below 1 means fewer events, and an odds ratio below 1 that fewer of them are severe.",
         "ratio-table": "An acceleration factor of 2 means that the same events take twice as long.",
         "conventional": ("The same terms, by negative-binomial regression of the counts and Cox of the first event."),
     }
     return [
-        view.view("ratios", "Effects at a glance", readings["ratios"], first=view.content(drawn, forest_figure(drawn))),
+        view.view("ratios", "Effects at a glance", readings["ratios"], first=view.content(table, forest_figure(table))),
         view.view(
             "ratio-table",
             "Hazard ratios, acceleration factors and odds ratios",
             readings["ratio-table"],
             first=view.content(table),
         ),
-        view.view("conventional", "Conventional analyses", readings["conventional"]),
+        view.view("conventional", "Conventional analyses", readings["conventional"]) if has_data else None,
         *last,
     ]
 

@@ -44,7 +44,7 @@ def _correlations(fit: Fit, effects: list[str]) -> dict[str, Any]:
 
 @fit_page("Random effects", "/subjects")
 def layout(selected: Selected) -> list[Any]:
-    estimates = current().subject_estimates(selected.record.id)
+    estimates = selected.estimates
     effects, estimates = list(estimates), estimates.rename(columns=_title)
     shrinkage = {_title(effect): share for effect, share in selected.fit.shrinkage.items()}
     note = (

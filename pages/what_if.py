@@ -22,7 +22,7 @@ from pages.common.watch import Watch
 from workspace.records import PUBLISHED, FitRecord, Job, ScenarioRecord
 from workspace.server import current
 
-register_page(__name__, "/what-if", "What if", "Explore", 9)
+register_page(__name__, "/what-if", "What if", "Explore", 9, needs_data=False)
 watch = Watch("trials", interval=400)
 _SETTINGS, _SAVED = State("scenario-settings", "data"), State("scenario-saved", "value")
 _FILES = {

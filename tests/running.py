@@ -123,6 +123,10 @@ class Visitor:
             button.click()
         return download.value.path().read_bytes()
 
+    def save(self, view, choice):
+        self.view(view).get_by_role("button", name="Download:").click()
+        return self.download(self.page.get_by_role("menuitem", name=choice))
+
     def view(self, name):
         return self.page.locator(f"[data-view='{name}']")
 

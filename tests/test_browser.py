@@ -18,7 +18,7 @@ MARKUP = "<b>x</b>"
 
 
 def downloaded(user, view):
-    return pd.read_csv(io.BytesIO(user.download(user.view(view).get_by_text("Download CSV"))), index_col=0)
+    return pd.read_csv(io.BytesIO(user.save(view, "Table as CSV")), index_col=0)
 
 
 def walk_every_view(user, item):

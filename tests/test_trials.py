@@ -140,7 +140,7 @@ def test_a_simulated_trial_of_events_gives_back_its_effects(tmp_path):
         ratios = modelcore.ratios(
             modelcore.fit(modelcore.read(tmp_path / "trial.csv", time_unit="days"), treatment="arm")
         )
-        found = ratios.set_index("measure").loc[["Hazard ratio", "Odds ratio"]]
+        found = ratios.iloc[[0, 2]]  # the hazard ratio and the odds ratio
         assert (
             (found["lower"] < [0.6, 0.4]).all() and (found["upper"] > [0.6, 0.4]).all() and found["upper"].max() < 0.8
         )

@@ -131,6 +131,12 @@ class Workspace:
         with zipfile.ZipFile(path) as archive:
             return [(member.filename, archive.read(member)) for member in archive.infolist()]
 
+    def upload_names(self, upload: str) -> list[str]:
+        if (record := self.get(Upload, upload)).files == 1:
+            return [record.name]
+        with zipfile.ZipFile(self.upload_path(upload)) as archive:
+            return archive.namelist()
+
     def extend_upload(self, upload: str, files: Sequence[tuple[str, IO[bytes]]]) -> str:
         """A new upload with more files, which takes over the corrections. A file replaces one of the same name."""
         names, corrections = {name for name, _ in files}, self.corrections(upload)

@@ -4,7 +4,7 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Json
 
-Kind = Literal["inspect", "import", "example", "changes", "fit", "checks", "residuals", "analyses", "trials"]
+Kind = Literal["inspect", "import", "example", "open", "changes", "fit", "checks", "residuals", "analyses", "trials"]
 Status = Literal["queued", "running", "done", "failed", "cancelled"]
 
 

@@ -5,16 +5,18 @@ import sqlite3
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import PurePath
-from typing import Any
+from typing import Any, BinaryIO
 
+import pandas as pd
 from distributed import Client, Event, Future
 from flask_caching import Cache
 
+from modelcore import Fit
 from modelcore.api import chunk_ranges, make_spec
+from modelcore.data.dataset import Data
 from modelcore.data.mapping import Mapping
 from modelcore.diagnostics.residuals import ResidualChecks
 from modelcore.diagnostics.vpc import CheckSettings
@@ -22,13 +24,25 @@ from modelcore.families import FAMILIES
 from modelcore.trials.scenario import make_scenario
 from modelcore.whatif import WhatIf
 from workspace import tasks
-from workspace.owned import Workspace
+from workspace.owned import MAX_NAME, Workspace
 from workspace.records import DatasetRecord, FitRecord, Job, Upload
 from workspace.store import Store, insert, new_id
 from workspace.tasks import CancelledError
 
+NewRecord = tuple[str, dict[str, Any], dict[str, Callable[[BinaryIO], Any]]]  # table, fields, a writer for each file
 _READING = ("inspect", "import", "changes")  # kinds that need no kernels, and go first
 _THIS_RUN = "id = ? AND attempts = ? AND status = 'running'"
+
+
+def _dataset_record(name: str, upload: str, data: Data) -> NewRecord:
+    fields = {"id": new_id(), "name": name[:MAX_NAME], "upload": upload, "summary": data.summary}
+    return "datasets", fields, {".parquet": data.write}
+
+
+def _fit_record(name: str, dataset: str | None, fit: Fit, subjects: pd.DataFrame | None) -> NewRecord:
+    files = {".json": lambda file: file.write(fit.model_dump_json().encode())}
+    files |= {} if subjects is None else {".subjects.parquet": subjects.to_parquet}
+    return "fits", {"id": new_id(), "name": name[:MAX_NAME], "dataset": dataset}, files
 
 
 class Run:
@@ -79,24 +93,27 @@ class Run:
             if not self._cache.set(self.job.key, value):
                 raise OSError("the result could not be written to the cache")
 
-    @contextmanager
-    def _storing(self, table: str, **fields: Any) -> Iterator[str]:
-        """Write a new record's files inside; its row is committed together with the end of the job."""
-        record = new_id()
+    def _keep(self, *records: NewRecord) -> None:
+        """Files first; then the records' rows and the job's end are one commit."""
         try:
-            yield record
+            for table, fields, files in records:
+                for suffix, write in files.items():
+                    with self._store.writing(self._store.path(table, fields["id"], suffix)) as file:
+                        write(file)
             with self._store.transaction() as database:
-                if not self.update(database, status="done", message="", result=record):
+                if not self.update(database, status="done", message="", result=records[-1][1]["id"]):
                     raise CancelledError
-                insert(database, table, id=record, owner=self.job.owner, **fields)
+                for table, fields, _ in records:
+                    insert(database, table, owner=self.job.owner, **fields)
         except BaseException:
-            self._store.remove_files(table, record)
+            for table, fields, _ in records:
+                self._store.remove_files(table, fields["id"])
             raise
 
-    def _read(self, task: Callable[..., Any], upload: str, mapping: Mapping) -> Any:
+    def _read(self, task: Callable[..., Any], upload: str, *arguments: Any) -> Any:
         """The files go straight to a worker, not by way of the scheduler, which shares this process with the pages."""
         (files,) = self._client.scatter([self._workspace.upload_files(upload)], direct=True, hash=False)
-        return self._compute(task, files, mapping)
+        return self._compute(task, files, *arguments)
 
     def _inspect(self, mapping: dict[str, Any]) -> None:
         self.update(message="Reading the file")
@@ -117,12 +134,16 @@ class Run:
         )
         data = (found and found["data"]) or self._read(tasks.parse, source.id, Mapping(**mapping))
         data = replace(data, about=data.about.model_copy(update={"simulated": source.simulated}))
-        fields = {"name": PurePath(source.name.removesuffix(".gz")).stem, "upload": source.id, "summary": data.summary}
-        with (
-            self._storing("datasets", **fields) as record,
-            self._store.writing(self._store.path("datasets", record, ".parquet")) as file,
-        ):
-            data.write(file)
+        self._keep(_dataset_record(PurePath(source.name.removesuffix(".gz")).stem, source.id, data))
+
+    def _open(self, upload: str) -> None:
+        self.update(message="Checking the file")
+        try:
+            (name, fit, data), subjects = self._read(tasks.open_fit, upload)
+            datasets = [_dataset_record(f"Data of {name}", upload, data)] if data else []
+            self._keep(*datasets, _fit_record(name, datasets[0][1]["id"] if data else None, fit, subjects))
+        finally:
+            self._workspace.discard(upload)
 
     def _example(self, example: str) -> None:
         self.update(message="Simulating the study")
@@ -138,11 +159,7 @@ class Run:
         except BaseException:
             Event(self.name, self._client).set()  # cancelling its future does not stop a running task
             raise
-        with self._storing("fits", name=self.job.name, dataset=self.job.dataset) as record:
-            with self._store.writing(self._store.path("fits", record, ".json")) as file:
-                file.write(fit.model_dump_json().encode())
-            with self._store.writing(self._store.path("fits", record, ".subjects.parquet")) as file:
-                subjects.to_parquet(file)
+        self._keep(_fit_record(self.job.name, self.job.dataset, fit, subjects))
 
     def _checks(self, settings: dict[str, Any]) -> None:
         fit, data = self._fit_and_data()

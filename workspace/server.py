@@ -12,6 +12,7 @@ from werkzeug.exceptions import NotFound
 
 from modelcore import InputError
 from modelcore.data.limits import check_size
+from modelcore.exchange import SIGNATURE
 from workspace import access
 from workspace.owned import Workspace
 from workspace.records import File, NotFoundError, Upload
@@ -72,8 +73,14 @@ def _receive() -> tuple[Response, int]:
         check_size(request.content_length or 0)
         if not (files := [(file.filename or "upload.csv", file.stream) for file in request.files.getlist("file")]):
             return jsonify(error="No file was sent."), 400
-        earlier = request.args.get("add_to")
-        return jsonify(upload=current().extend_upload(earlier, files) if earlier else current().add_upload(files)), 201
+        workspace, earlier = current(), request.args.get("add_to")
+        upload = workspace.extend_upload(earlier, files) if earlier else workspace.add_upload(files)
+        with workspace.upload_path(upload).open("rb") as file:
+            is_a_fit = file.read(len(SIGNATURE)) == SIGNATURE
+        if is_a_fit:
+            job = workspace.submit("open", "Opening the fit", None, upload=upload)
+            return jsonify(next=f"{request.script_root}/open?job={job.id}"), 201
+        return jsonify(upload=upload, next=f"{request.script_root}/import?upload={upload}"), 201
     except InputError as error:
         return jsonify(error=str(error)), 413
     except OSError as error:

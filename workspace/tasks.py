@@ -14,6 +14,7 @@ from modelcore.data.mapping import Mapping
 from modelcore.data.preview import preview
 from modelcore.data.reading import read_files
 from modelcore.diagnostics.bands import Replicated
+from modelcore.exchange import Exported
 from modelcore.families import FAMILIES
 from modelcore.families.irt_markov.example import example_trial
 from modelcore.fits import Spec
@@ -81,3 +82,9 @@ def chunk(checks: Replicated, indices: range) -> Any:
 def other_analyses(fit: Any, data: Any) -> dict[str, pd.DataFrame]:
     with one_blas_thread():
         return {"conventional": modelcore.conventional(fit, data), "sensitivity": modelcore.sensitivity(fit, data)}
+
+
+def open_fit(files: Files) -> tuple[Exported, pd.DataFrame | None]:
+    exported = modelcore.import_fit(files[0][1])
+    with one_blas_thread():
+        return exported, exported.fit.subject_estimates(exported.data) if exported.data else None

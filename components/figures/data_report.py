@@ -16,6 +16,10 @@ def _colours(table: pd.DataFrame) -> dict[Any, Colour]:
     return group_colours(groups) if len(groups) > 1 else dict.fromkeys(groups, ACCENT)
 
 
+def time_unit(table: pd.DataFrame) -> str:
+    return "years" if table["day"].max() > 2 * DAYS_IN["years"] else "days"
+
+
 def missing_figure(table: pd.DataFrame, unit: str) -> Figure:
     measures, colours = list(table["measure"].unique()), _colours(table)
     titles, y_title = (measures, "Share") if len(measures) > 1 else ([""], measures[0])
@@ -27,11 +31,11 @@ def missing_figure(table: pd.DataFrame, unit: str) -> Figure:
     return panels.figure()
 
 
-def scores_figure(table: pd.DataFrame, colours: dict[Any, Colour]) -> Figure:
+def scores_figure(table: pd.DataFrame, colours: dict[Any, Colour], pitch: int = 22) -> Figure:
     """A bar for each item, split by score."""
     items = list(table["item"].unique())
     panels = Panels(
-        [""], "Share of the item's answers", "", y_axis=label_axis(items, downwards=True), inner=22 * len(items) + 10
+        [""], "Share of the item's answers", "", y_axis=label_axis(items, downwards=True), inner=pitch * len(items) + 10
     )
     for score, rows in table.groupby("score"):
         panels.add(

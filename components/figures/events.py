@@ -6,12 +6,13 @@ import pandas as pd
 from components.figures.bands import PERCENT, band_figure, by_group
 from components.figures.panels import Panels, numbers
 from components.figures.style import ACCENT, GREY, Figure, group_colours, label_axis, rgba, short, text
-from modelcore.families.rate_severity.results import SHARE
+from modelcore.families.rate_severity.results import ACCELERATION, HAZARD_RATIO, SHARE
 
 _DAYS = "Days since entry"
 
 
 def forest_figure(table: pd.DataFrame) -> Figure:
+    table = table[table["measure"] != ACCELERATION] if HAZARD_RATIO in set(table["measure"]) else table
     terms, measures = list(table["term"].unique()), list(table["measure"].unique())
     rows = label_axis(terms, downwards=True)
     panels = Panels(

@@ -11,7 +11,13 @@ SEVERITY = "Severity θ"
 
 
 def curves_figure(
-    table: pd.DataFrame, kind: str, colours: dict[Any, Colour], population: tuple[float, float]
+    table: pd.DataFrame,
+    kind: str,
+    colours: dict[Any, Colour],
+    population: tuple[float, float],
+    observed: pd.DataFrame | None = None,
+    columns: int = 4,
+    inner: int = 0,
 ) -> Figure:
     """A panel for each item. The grey span holds 95% of the population at baseline."""
     titles = list(table["item"].unique())
@@ -19,12 +25,15 @@ def curves_figure(
         kind, "Expected score"
     )
     y_axis = None if kind == "expected" else {"tickformat": ".0%", "range": [-0.02, 1.02]}
-    panels = Panels(titles, SEVERITY, y_title, 4, y_axis)
+    panels = Panels(titles, SEVERITY, y_title, columns, y_axis, inner=inner)
     for (title, *score), rows in table.groupby(["item", "score"] if "score" in table else ["item"], sort=False):
         name = "Expected score" if not score else f"Score {score[0]}{' or more' * (kind == 'cumulative')}"
         colour = colours[score[0]] if score else ACCENT
         panels.band(titles.index(title), None, rows["severity"], rows, colour, legendgroup=name)
         panels.line(titles.index(title), name, rows["severity"], rows["estimate"], colour)
+    for score, rows in () if observed is None else observed.groupby("score"):
+        dots = {"mode": "markers", "marker": {"color": rgba(colours[score]), "size": 8}, "hoverinfo": "x+y"}
+        panels.add(0, f"Score {score}", x=numbers(rows["severity"]), y=numbers(rows["observed"]), **dots)
     for index in range(len(titles)):
         look = {"layer": "below", "line": {"width": 0}, "fillcolor": rgba(GREY, 0.1)}
         panels.shape(index, type="rect", x0=population[0], x1=population[1], **look)

@@ -32,7 +32,7 @@ def _setting(path: list[Any] | tuple[Any, ...]) -> str:
 def _number(path: tuple[Any, ...], label: str | None, value: float | None, **props: Any) -> dmc.NumberInput:
     percent = _setting(path) in _PERCENT
     shown = "" if value is None else round(value * (100 if percent else 1), 6)
-    usual = {"debounce": 350, "hideControls": True, "suffix": "%" if percent else None}
+    usual = {"debounce": 350, "hideControls": True, "suffix": "%" if percent else ""}
     return dmc.NumberInput(id=field(*path), label=label, value=shown, **usual | props)
 
 
@@ -165,9 +165,7 @@ def _of_questionnaires(fit: IrtFit, scenario: Scenario) -> dict[str, list[Any]]:
         )
         for domain in fit.severities
     ]
-    unit = select(
-        field("unit"), "Effects are in", {"points": "Points of the total", "theta": "Severity θ"}, scenario.unit
-    )
+    unit = select(field("unit"), "Effects are in", {"points": "Points", "theta": "Severity θ"}, scenario.unit)
     visits = _number(("visit_days",), "Days between visits", scenario.visit_days, placeholder="A quarter", min=1)
     items = dmc.MultiSelect(
         id=field("endpoint_items"),
@@ -238,7 +236,7 @@ def controls(fit: Any, scenario: Scenario) -> list[Any]:
     schedule = [
         _number(("days",), "Duration in days", scenario.days, min=7, max=3650, allowDecimal=False),
         *own.get("schedule", ()),
-        _number(("dropout",), "Dropout in the control arm", scenario.dropout, min=0, max=90),
+        _number(("dropout",), "Dropout in control", scenario.dropout, min=0, max=90),
         _number(("dropout_ratio",), "× for one SD sicker", scenario.dropout_ratio, min=0.1, max=10),
     ]
     assumed = {

@@ -42,6 +42,7 @@ class Description(Frozen):
     opposed: tuple[str, ...] = ()  # items that may be reverse-keyed
     unusable: dict[str, str] = {}  # columns that cannot be covariates, and why
     simulated: bool = False
+    exported: bool = False  # it came with a fit, not from the files that `mapping` reads
 
 
 @dataclass(frozen=True, eq=False)

@@ -171,10 +171,15 @@ def _statistical_table(reader: Any, content: bytes) -> Table:
     return replace(_typed_table(frame), value_labels=labels)
 
 
-def _parquet_table(content: bytes) -> Table:
+def check_parquet(content: bytes) -> pyarrow.parquet.FileMetaData:
     about = pyarrow.parquet.read_metadata(pa.BufferReader(content))
     limits.check_shape(about.num_rows, about.num_columns)
     limits.check_unpacked_size(sum(about.row_group(index).total_byte_size for index in range(about.num_row_groups)))
+    return about
+
+
+def _parquet_table(content: bytes) -> Table:
+    about = check_parquet(content)
     flat = [
         own.name
         for own in about.schema.to_arrow_schema()

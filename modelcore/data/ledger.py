@@ -1,5 +1,6 @@
 """The account of an import: every row that was left out, merged or recoded, and why."""
 
+import re
 from collections.abc import Sequence
 from typing import Literal
 
@@ -19,6 +20,11 @@ class Change(Frozen):
 
     def __str__(self) -> str:
         return f"{counted(self.rows, 'row')} {self.action}: {self.reason}."
+
+    @property
+    def anonymous(self) -> str:
+        """Without a filter's values, which may be subjects' IDs."""
+        return re.sub(r" is not .*", " has none of the chosen values.", str(self), flags=re.S)
 
 
 class Ledger:

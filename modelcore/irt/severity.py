@@ -100,11 +100,21 @@ class Severity(Frozen):
         """The population's mean at baseline."""
         return float(self.baseline_means(values) @ self.shares)
 
-    def at_percentile(self, values: Values, percentiles: Array) -> Array:
-        """θ at percentiles of the population at baseline, a mixture of normals over its covariates."""
+    def baseline_variance(self, values: Values) -> float:
+        between = (self.baseline_means(values) - self.level(values)) ** 2 @ self.shares
+        return float(self.spread(values, np.zeros(())) ** 2 + between)
+
+    def _distribution(self, values: Values) -> tuple[Array, Array]:
+        """θ, and the percent of the population at baseline below it: a mixture of normals over its covariates."""
         means, sd = self.baseline_means(values), max(float(self.spread(values, np.zeros(()))), 1e-9)
         theta = np.linspace(means.min() - 4.5 * sd, means.max() + 4.5 * sd, 1201)
-        return np.interp(np.asarray(percentiles) / 100, ndtr((theta[:, None] - means) / sd) @ self.shares, theta)
+        return theta, 100 * ndtr((theta[:, None] - means) / sd) @ self.shares
+
+    def percentile(self, values: Values, theta: Array) -> Array:
+        return np.interp(theta, *self._distribution(values))
+
+    def at_percentile(self, values: Values, percentiles: Array) -> Array:
+        return np.interp(percentiles, *self._distribution(values)[::-1])
 
 
 class CentredMean(Smooth):
@@ -116,7 +126,7 @@ class CentredMean(Smooth):
 
     def __init__(self, severity: Severity, rows: Dataset, centred: bool = True) -> None:
         self._severity, self._days, self._variables = severity, rows.days, matrix(severity.variables, rows.covariates)
-        onset = dict.fromkeys(severity.onset_names, np.ptp(rows.days) / 4)
+        onset = dict.fromkeys(severity.onset_names, max(np.ptp(rows.days), 1) / 4)
         self.centres = [column.mean() * centred for column in severity.columns(onset, self._variables, rows.days)]
         super().__init__(self._means, np.array(self.pack(dict.fromkeys(severity.names, 1.0) | onset)))
 

@@ -42,9 +42,9 @@ def course_table(totals: Array, days: Array, size: int, responder_points: float)
     return pd.concat(parts, ignore_index=True)
 
 
-def exacerbation_table(arms: dict[Arm, tuple[Dataset, Array]], data: Dataset | None) -> pd.DataFrame:
+def exacerbation_table(arms: list[tuple[Arm, Dataset, Array]], data: Dataset | None) -> pd.DataFrame:
     """Symptom-defined events, overall and by baseline score. Arms have the same rows, and a mask of their own."""
-    (first, first_kept), parts = next(iter(arms.values())), []
+    (_, first, first_kept), parts = arms[0], []
     scale, members = HundredScale.of(first.items, data), np.unique(first.subject[first_kept])
     rows = first.select([first.items[0].name], np.isin(first.subject, members))
 
@@ -52,8 +52,8 @@ def exacerbation_table(arms: dict[Arm, tuple[Dataset, Array]], data: Dataset | N
         return np.where(kept, scale(own.scores.sum(axis=1)), np.nan)[np.isin(first.subject, members)]
 
     events = Exacerbations(rows, EventRule(), totals(first, first_kept))
-    for arm, own in arms.items():
-        for index, (group, share) in enumerate(zip(events.groups, events.shares(totals(*own)), strict=True)):
+    for arm, answers, kept in arms:
+        for index, (group, share) in enumerate(zip(events.groups, events.shares(totals(answers, kept)), strict=True)):
             size = arm.size / (len(events.groups) - 1) if index else arm.size
             parts.append(
                 prediction(group, events.days, share, share * (1 - share), round(size), (0, 1)).assign(arm=arm.name)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 import pandas as pd
 from scipy.optimize import brentq, minimize
-from scipy.special import logsumexp, softmax
+from scipy.special import logsumexp, ndtri, softmax
 
 from modelcore.base import Array, InputError, Values, listing, refusal, silent
 from modelcore.data.dataset import Data
@@ -49,6 +49,16 @@ class Design(Protocol):
 
     def course(self, data: Any = None) -> Tables:
         """What the trial would show. `data` are those of the fit, if it has any."""
+
+
+class _Stratified(np.random.Generator):
+    def standard_normal(self, size: Any = None, dtype: Any = None, out: Any = None) -> Any:
+        return ndtri((super().standard_normal(size).argsort().argsort() + 0.5) / size[-1])
+
+
+def reference_generator() -> np.random.Generator:
+    """For the large cohort that stands for the population: its random effects are shuffled normal quantiles."""
+    return _Stratified(np.random.SFC64(2019))
 
 
 def overridden(fit: Fit, scenario: Scenario, values: Values) -> Values:

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.optimize import brentq
-from scipy.special import ndtri
 
 from modelcore.base import DAYS_A_YEAR, Array, Values, listing, refusal
 from modelcore.data.dataset import Dataset
@@ -25,8 +24,7 @@ from modelcore.trials.mmrm import mmrm
 from modelcore.trials.scenario import Scenario, in_domain
 from modelcore.variables import Variable, code
 
-_REFERENCE_ANSWERS, _MOST_ANSWERS = 1_000_000, 30_000_000
-_REFERENCE_SEED = 2019
+_REFERENCE_ANSWERS, _MOST_ANSWERS = 1_500_000, 30_000_000
 
 
 class QuestionnaireDesign:
@@ -106,7 +104,7 @@ class QuestionnaireDesign:
     def _reference(self, values: Values, arm: int) -> Cohort:
         """The same large cohort in any arm, with the same luck, so that arms differ by their effect alone."""
         people = self._people(design.evenly(self._shares, self._reference_size))
-        generator = np.random.default_rng(_REFERENCE_SEED)
+        generator = design.reference_generator()
         return Cohort.simulate(self.model, self.scenario, values, people, np.full(len(people), arm), generator)
 
     def _is_eligible(self, totals: Array) -> Array:
@@ -129,16 +127,14 @@ class QuestionnaireDesign:
         self._eligible_share = self._eligible.mean()
         patterns, random = self._patterns[design.evenly(self._shares, size)], self.model.random_effects
         variables = np.hstack([patterns, np.zeros((size, len(self._arm_variables)))])[self._eligible]
-        effects = dict(
-            zip(random.effects, random.draw(self.values, size, np.random.default_rng(_REFERENCE_SEED)), strict=True)
-        )
+        effects = dict(zip(random.effects, random.draw(self.values, size, design.reference_generator()), strict=True))
         self._end_theta, self._progression, end = {}, {}, np.array(float(self.scenario.days))
         for domain, severity in self.model.severities.items():
             first, last = (severity.mean(self.values, variables, day) for day in (0 * end, end))
             own = (
                 effects[f"{severity.prefix}intercept"] + effects.get(f"{severity.prefix}slope", 0.0) * end / DAYS_A_YEAR
             )
-            self._end_theta[domain] = last + (own[self._eligible] if self.scenario.entry else _evened(own))
+            self._end_theta[domain] = last + own[self._eligible]
             self._progression[domain] = float((last - first).mean() * DAYS_A_YEAR / end)
 
     def _effects_in_theta(self) -> Values:
@@ -314,15 +310,15 @@ class QuestionnaireDesign:
         return np.array([self._contrasts(self._effects), np.subtract(last[1:], last[0])])
 
     def course(self, data: Dataset | None = None) -> Tables:
-        courses, events = [], {}
+        courses, events = [], []
         for index, arm in enumerate(self.scenario.arms):
             cohort = self._reference(self._treated(self.values), index)
             totals = cohort.totals(self._names)
-            staying = self._staying(totals, np.random.default_rng(_REFERENCE_SEED)) & self._eligible[:, None]
+            staying = self._staying(totals, np.random.default_rng(0)) & self._eligible[:, None]
             means = period_means(np.where(staying, totals, np.nan)[self._eligible], self._short)
             days = np.maximum(np.bincount(self._short, self._days) / np.bincount(self._short), 0)
             courses.append(course_table(means, days, arm.size, self.scenario.responder_points).assign(arm=arm.name))
-            events[arm] = cohort.rows, staying[cohort.recorded]
+            events.append((arm, cohort.rows, staying[cohort.recorded]))
         tables = {"course": pd.concat(courses, ignore_index=True), "effects": self._effect_table()}
         return tables | ({"exacerbations": exacerbation_table(events, data)} if self.is_diary else {})
 
@@ -339,8 +335,3 @@ class QuestionnaireDesign:
         return pd.DataFrame(rows, columns=["arm", "domain", "Shift in θ", "Slope in θ a year"]).assign(
             eligible=self._eligible_share
         )
-
-
-def _evened(draws: Array) -> Array:
-    """Normal draws moved to their quantiles, which takes the luck out of a mean over them."""
-    return draws.std() * ndtri((draws.argsort().argsort() + 0.5) / len(draws))

@@ -10,7 +10,7 @@ from dash import State, dcc
 from components.figures.style import Colour, score_colours
 from components.parts import address, empty_state, link_button, page
 from modelcore.irt.totals import HundredScale
-from workspace.records import DatasetRecord, FitRecord
+from workspace.records import PUBLISHED, DatasetRecord, FitRecord
 from workspace.server import current
 
 FIT, DATASET = State("fit-id", "data"), State("dataset-id", "data")
@@ -29,6 +29,14 @@ class Selected(NamedTuple):
     def data(self) -> Any:
         """None for a published or an imported fit."""
         return current().dataset(self.record.dataset) if self.record.dataset else None
+
+    @property
+    def estimates(self) -> Any:
+        return current().subject_estimates(self.record.id)
+
+    def refit_link(self, label: str) -> dmc.Anchor | None:
+        query = {"dataset": self.record.dataset, "fit": self.record.id, "start": self.record.id}
+        return link_button(label, address("/fit", **query), variant="light") if self.record.dataset else None
 
     @property
     def badge(self) -> dmc.Badge | None:
@@ -63,11 +71,8 @@ def _simulated_badge(simulated: bool) -> dmc.Badge | None:
     return _badge("Simulated data") if simulated else None
 
 
-def _choose(title: str, path: str, noun: str, records: list[Any], otherwise: dmc.Anchor) -> dmc.Stack:
-    queries = [{"dataset": each.dataset, "fit": each.id} if noun == "fit" else {"dataset": each.id} for each in records]
-    links = [
-        dmc.Anchor(each.name, href=address(path, **query)) for each, query in zip(records[:10], queries, strict=False)
-    ]
+def _choose(title: str, noun: str, addresses: list[tuple[str, str]], otherwise: dmc.Anchor) -> dmc.Stack:
+    links = [dmc.Anchor(name, href=href) for name, href in addresses[:12]]
     return page(
         title,
         "",
@@ -77,6 +82,11 @@ def _choose(title: str, path: str, noun: str, records: list[Any], otherwise: dmc
     )
 
 
+def suits(page: dict[str, Any], model: str | None, has_data: bool) -> bool:
+    """Whether a page of the registry has anything to show for a model."""
+    return (not page["models"] or model in page["models"]) and (has_data or not page["needs_data"])
+
+
 def dataset_page(title: str, path: str) -> Callable[[Layout], Layout]:
     """Decorates a function of the dataset's record and the query, which returns the page's cards."""
 
@@ -84,7 +94,8 @@ def dataset_page(title: str, path: str) -> Callable[[Layout], Layout]:
         def layout(dataset: str = "", **query: str) -> Any:
             if not (found := current().all(DatasetRecord, id=dataset)):
                 upload = link_button("Upload a file or open an example", "/")
-                return _choose(title, path, "dataset", current().all(DatasetRecord), upload)
+                links = [(each.name, address(path, **query, dataset=each.id)) for each in current().all(DatasetRecord)]
+                return _choose(title, "dataset", links, upload)
             badge = _simulated_badge(current().dataset(dataset).about.simulated)
             cards = [*body(found[0], query), dcc.Store(id="dataset-id", data=dataset)]
             return page(title, [f"{found[0].name}: {found[0].summary}", badge], *cards)
@@ -98,19 +109,29 @@ def fit_page(title: str, path: str) -> Callable[[Layout], Layout]:
     """Decorates a function of the selected fit, which returns the page's cards."""
 
     def decorate(body: Layout) -> Layout:
-        def layout(fit: str = "", dataset: str = "", **query: str) -> Any:
-            workspace = current()
+        def layout(fit: str = "", dataset: str = "", **_: str) -> Any:
+            workspace, about = current(), next(own for own in dash.page_registry.values() if own["path"] == path)
             if not workspace.all(FitRecord, id=fit):
                 within = {"dataset": dataset} if workspace.all(DatasetRecord, id=dataset) else {}
-                first = link_button("Fit a model", address("/fit", dataset=dataset))
-                return _choose(title, path, "fit", workspace.all(FitRecord, **within), first)
-            _, model = selected = Selected.of(fit)
-            suited = next(own["models"] for own in dash.page_registry.values() if own["path"] == path)
-            if suited and model.spec.model not in suited:
-                onward = link_button("See its estimates", address("/estimates", dataset=dataset, fit=fit))
-                return page(title, "", empty_state("This view is for another kind of model.", onward))
+                published = [] if within else [workspace.get(FitRecord, name) for name in PUBLISHED]
+                records, names = [*workspace.all(FitRecord, **within)[:30], *published], workspace.fit_names()
+                links = [
+                    (names[each.id], address(path, dataset=each.dataset, fit=each.id))
+                    for each in records
+                    if suits(about, workspace.fit(each.id).spec.model, bool(each.dataset))
+                ]
+                return _choose(title, "fit", links, link_button("Fit a model", address("/fit", dataset=dataset)))
+            record, model = selected = Selected.of(fit)
+            if not suits(about, model.spec.model, bool(record.dataset)):
+                onward = link_button("See its estimates", address("/estimates", dataset=record.dataset, fit=fit))
+                why = (
+                    "needs a fit that has its data"
+                    if suits(about, model.spec.model, True)
+                    else "is for another kind of model"
+                )
+                return page(title, "", empty_state(f"This view {why}.", onward))
             lead = [
-                workspace.fit_names()[fit],
+                workspace.fit_names().get(fit, record.name),
                 selected.badge,
             ]
             doubt = dmc.Alert(

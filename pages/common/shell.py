@@ -14,6 +14,7 @@ from components.parts import address, icon
 from components.view import TEMPLATE_STORE, THEME_TOGGLE
 from modelcore import InputError
 from modelcore.api import kernels_are_compiled, suited_model
+from pages.common.selection import suits
 from workspace.records import DatasetRecord, FitRecord, NotFoundError
 from workspace.server import current
 
@@ -73,7 +74,7 @@ def shell() -> dmc.MantineProvider:
         [
             dmc.AppShellHeader(header),
             dmc.AppShellNavbar([], id="navigation", p="xs", style={"overflowY": "auto"}),
-            dmc.AppShellMain(html.Div(dash.page_container, className="content")),
+            dmc.AppShellMain(html.Div(dash.page_container, className="content", id="content", tabIndex=-1)),
         ],
         id="frame",
         header={"height": 56},
@@ -86,7 +87,11 @@ def shell() -> dmc.MantineProvider:
         dcc.Interval(id="compile-poll", interval=1000),
         dmc.NotificationContainer(id="notifications"),
     ]
-    return dmc.MantineProvider([*machinery, frame], theme=_THEME, defaultColorScheme="auto")
+    return dmc.MantineProvider(
+        [*machinery, html.A("Skip to the page", href="#content", className="skip-link"), frame],
+        theme=_THEME,
+        defaultColorScheme="auto",
+    )
 
 
 def report_error(error: Exception) -> None:
@@ -126,10 +131,12 @@ def _navigation(path: str, search: str) -> tuple[Any, ...]:
     dataset, fit = (chosen[0].dataset, chosen[0].id) if chosen else (query.get("dataset"), None)
     known = current().all(DatasetRecord, id=dataset or "")
     model = current().fit(fit).spec.model if fit else suited_model(current().dataset(known[0].id)) if known else None
+    has_data = bool(known) or not fit
     pages = [
         page
         for page in dash.page_registry.values()
-        if page.get("section") and (not page["models"] or model in page["models"])
+        if page.get("section")
+        and (suits(page, model, has_data) or (not model and page["section"] == "Explore" and not page["needs_data"]))
     ]
     links: list[Any] = []
     for section, members in groupby(pages, lambda page: page["section"]):
@@ -140,7 +147,10 @@ def _navigation(path: str, search: str) -> tuple[Any, ...]:
             )
             for page in members
         ]
-    shows_a_fit = any(page["path"] == path and page["section"] in ("Results", "Checks") for page in pages)
+    shows_a_fit = any(
+        page["path"] == path and page["section"] in ("Explore", "Results", "Checks") and path != "/what-if"
+        for page in pages
+    )
     fits = [{"value": record.id, "label": record.name} for record in current().all(FitRecord, dataset=dataset or "")]
     return links, fits, fit, "block" if fits and shows_a_fit else "none", False
 

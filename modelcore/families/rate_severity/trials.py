@@ -24,7 +24,7 @@ from modelcore.trials.courses import prediction
 from modelcore.trials.design import ARM, Analysis
 from modelcore.trials.scenario import Scenario
 
-_REFERENCE_SIZE, _REFERENCE_SEED, _MOST_EVENTS = 20_000, 2016, 200
+_REFERENCE_SIZE, _MOST_EVENTS = 20_000, 200
 
 
 class EventDesign:
@@ -81,7 +81,7 @@ class EventDesign:
         return gammainc(least, self._fit.expected(values, speeds, 1.0)) if least else np.ones(len(speeds))
 
     def _enrol_reference(self) -> None:
-        generator = np.random.default_rng(_REFERENCE_SEED)
+        generator = design.reference_generator()
         own = self._draw(self.values, design.evenly(self._shares, _REFERENCE_SIZE), generator)
         if self.scenario.base_rate:
 
@@ -181,7 +181,7 @@ class EventDesign:
 
     def course(self, data: Any = None) -> Tables:
         """Were everyone followed to the end."""
-        days, own, parts = np.linspace(0, self.scenario.days, 25), self._own[:5000], []
+        days, own, parts = np.linspace(0, self.scenario.days, 25), self._own, []
         for arm, effect in zip(self.scenario.arms, self._effects, strict=True):
             counts = self._fit.expected(self.values, own[:, :1] + effect[0], days / DAYS_A_YEAR)
             kinds = {"events": counts} | ({"severe": counts * expit(own[:, 1:] + effect[1])} if self._graded else {})
