@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urljoin
 
 import dash
 import dash_mantine_components as dmc
@@ -36,7 +36,7 @@ def register_page(
 
 def address(path: str, **query: str | None) -> str:
     given = {name: value for name, value in query.items() if value}
-    return f"{path}?{urlencode(given)}" if given else path
+    return dash.get_relative_path(path) + (f"?{urlencode(given)}" if given else "")
 
 
 def icon(name: str) -> html.Span:
@@ -59,8 +59,28 @@ def link_button(label: str, href: str, refresh: bool = False, variant: str = "fi
     )
 
 
+def secret_link(here: str, path: str, label: str, *more: Any) -> dmc.Group:
+    """In full, by the browser's own address, which a proxy may hide from the server."""
+    link = urljoin(here, path)
+    box = dmc.TextInput(value=link, readOnly=True, flex=1, miw=260, **{"aria-label": label})
+    return dmc.Group(
+        [box, dmc.CopyButton("Copy", value=link, copiedChildren="Copied", variant="light"), *more], gap="xs"
+    )
+
+
 def empty_state(message: str, *actions: Any) -> dmc.Paper:
     return dmc.Paper(dmc.Stack([dmc.Text(message, ta="center"), *actions], align="center"), withBorder=True, p=48)
+
+
+def menu(button: dmc.Button, items: list[dmc.MenuItem]) -> dmc.Menu:
+    not_on_a_box = {"aria-haspopup": None, "aria-expanded": None}  # Mantine would put them on the button's wrapper
+    return dmc.Menu(
+        [dmc.MenuTarget(button, boxWrapperProps=not_on_a_box), dmc.MenuDropdown(items)], position="bottom-end"
+    )
+
+
+def pairs_of(*controls: Any) -> dmc.SimpleGrid:
+    return dmc.SimpleGrid(list(controls), cols=2, verticalSpacing="xs", className="pairs")
 
 
 def options(labels: dict[Any, str]) -> list[dict[str, str]]:

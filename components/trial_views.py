@@ -29,7 +29,7 @@ def course(results: dict[str, Tables], scenario: Scenario, band: str) -> dict[st
             "event_free": "Patients without an event",
         }
         titles = {name: title for name, title in titles.items() if name in set(table["measure"])}
-        return view.content(table, course_figure(table, titles, "", {"event_free"}, 3), note)
+        return view.content(table, course_figure(table, titles, "", {"event_free"}), note)
     shown = table.assign(lower=table["patient_lower"], upper=table["patient_upper"]) if band == "patients" else table
     figure = course_figure(shown, {"total": "Total", "change": "Change from baseline"}, "Points", set())
     return view.content(table[table["measure"] != "responders"], figure, f"{_difference(table, scenario)} {note}")

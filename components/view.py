@@ -20,15 +20,15 @@ from dash import (
 )
 
 from components.figures.style import Figure
+from components.parts import menu
 from components.tables import grid, grid_content, shown_table
 from modelcore.spreadsheets import to_csv, to_excel
 
 THEME_TOGGLE, TEMPLATE_STORE = "theme", "figure-templates"
 _FORMATS = {"svg": "Figure as SVG", "png": "Figure as PNG", "csv": "Table as CSV", "xlsx": "Table as Excel"}
 _GRAPH: Any = {
-    "displaylogo": False,
+    "displayModeBar": False,
     "showSendToCloud": False,
-    "modeBarButtonsToRemove": ["toImage", "select2d", "lasso2d", "autoScale2d", "zoomIn2d", "zoomOut2d"],
 }
 
 
@@ -71,7 +71,7 @@ def view(
     for_readers: dict[str, Any] = {"role": "group", "aria-label": f"Figure: {title}. Numbers shows it as a table."}
     buttons = [
         dmc.Button("Numbers", id=_part("toggle", name), variant="subtle", size="compact-sm", className="view-toggle"),
-        dmc.Menu([dmc.MenuTarget(download), dmc.MenuDropdown(formats)], position="bottom-end"),
+        menu(download, formats),
     ]
     return dmc.Paper(
         [

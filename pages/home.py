@@ -3,14 +3,14 @@
 from typing import Any
 
 import dash_mantine_components as dmc
-from dash import ALL, Input, callback, ctx
+from dash import ALL, Input, callback, ctx, html
 
 from components.drop_zone import drop_zone
 from components.parts import address, card, link_button, page, register_page
 from pages.common.shell import go_to
 from pages.common.watch import Watch, finished
 from workspace.records import DatasetRecord, Job
-from workspace.server import UPLOAD_ROUTE, current
+from workspace.server import UPLOAD_ROUTE, current, host
 
 register_page(__name__, "/", "Home", "Start", 0, needs_data=False)
 watch = Watch("example")
@@ -29,7 +29,13 @@ _EXAMPLES = {
 
 
 def layout(**_: str) -> dmc.Stack:
-    zone = drop_zone(UPLOAD_ROUTE, "Drop files here, or click to choose", "Up to 500 MB. They stay on this server.")
+    zone = drop_zone(
+        address(UPLOAD_ROUTE), "Drop files here, or click to choose", "Up to 500 MB. They stay on this server."
+    )
+    if current().settings.demo:
+        zone = html.Div(
+            dmc.Alert("This is a demonstration, which takes no uploads. Install Symptrace to use your own data.")
+        )
     upload = card(
         "Your data",
         dmc.Text(
@@ -58,7 +64,10 @@ def layout(**_: str) -> dmc.Stack:
     ]
     recent = [
         dmc.Text(
-            [dmc.Anchor(record.name, href=address("/fit", dataset=record.id)), f" · {record.summary}"],
+            [
+                dmc.Anchor(record.name, href=address("/fit", dataset=record.id), underline="always"),
+                f" · {record.summary}",
+            ],
             size="sm",
             c="dimmed",
         )
@@ -70,8 +79,13 @@ def layout(**_: str) -> dmc.Stack:
         watch.layout([job for job in current().all(Job, kind="example") if job.active]),
         card("No data? Start from a published model", dmc.Group(published, gap="xs")),
         dmc.SimpleGrid([upload, examples], cols={"base": 1, "sm": 2}),
-        card("Recent datasets", *recent) if recent else None,
+        card("Recent datasets", *recent, _keeping()) if recent else None,
     )
+
+
+def _keeping() -> dmc.Anchor | None:
+    words = "Keep your recovery link, in case this browser forgets you"
+    return dmc.Anchor(words, href=address("/workspace"), size="sm") if host().access.uses_cookies else None
 
 
 @callback(watch.jobs, Input({"example": ALL}, "n_clicks"), prevent_initial_call=True)

@@ -9,7 +9,7 @@ from components import import_preview
 from components.drop_zone import drop_zone
 from components.forms import mapping as form
 from components.forms.mapping import control
-from components.parts import card, empty_state, link_button, page, register_page, select
+from components.parts import address, card, empty_state, link_button, page, register_page, select
 from modelcore.base import listing
 from modelcore.data.mapping import OTHER_INSTRUMENT, Mapping
 from modelcore.data.names import numbered_series
@@ -30,7 +30,9 @@ _ANEW = "anew"
 def layout(upload: str = "", like: str = "", **_: str) -> dmc.Stack:
     workspace = current()
     if not workspace.all(Upload, id=upload):
-        return page("Import", "", empty_state("There is no file to import.", link_button("Upload a file", "/")))
+        return page(
+            "Import", "", empty_state("There is no file to import.", link_button("Upload a file", address("/")))
+        )
     earlier = {record.id: record.name for record in workspace.all(DatasetRecord)}
     given = {} if like else workspace.corrections(upload)
     if like in earlier:
@@ -45,7 +47,7 @@ def layout(upload: str = "", like: str = "", **_: str) -> dmc.Stack:
             earlier | {_ANEW: "Nothing: start again"},
             placeholder="An earlier dataset",
         ),
-        drop_zone(f"{UPLOAD_ROUTE}?add_to={upload}", "Add a file", more, compact=True),
+        drop_zone(address(UPLOAD_ROUTE, add_to=upload), "Add a file", more, compact=True),
         id="import-settings",
         display="none",  # until there is a reading to correct
     )

@@ -1,6 +1,6 @@
 """Everything that is stored: datasets, their fits, and jobs."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 import dash_mantine_components as dmc
@@ -28,9 +28,15 @@ def layout(**_: str) -> dmc.Stack:
         dmc.Button("Keep", id="library-keep", variant="default"),
         dmc.Button("Delete", id="library-delete", color="red"),
     ]
+    days = current().settings.expire_days
+    kept = (
+        f"This server deletes work after {days:g} days, and fits with their dataset."
+        if days
+        else "Your work is kept until you delete it."
+    )
     return page(
         "Library",
-        "Your datasets, fits and jobs are kept until you delete them. Click a name to change it.",
+        f"{kept} Click a name to change it.",
         watch.layout([job for job in reversed(current().all(Job)) if job.active]),
         dmc.Stack(id="library-records"),
         dmc.Modal(
@@ -43,12 +49,23 @@ def layout(**_: str) -> dmc.Stack:
     )
 
 
+def _when(record: Record) -> str:
+    """Of its making or, where work expires, of its deletion."""
+    if not (days := current().settings.expire_days):
+        return f"{datetime.fromtimestamp(record.created):%d %b %Y, %H:%M}"
+    if isinstance(record, ScenarioRecord) and record.fit:
+        return _when(current().get(FitRecord, record.fit))
+    if isinstance(record, FitRecord) and record.dataset:
+        return _when(current().get(DatasetRecord, record.dataset))
+    return f"Kept until {datetime.fromtimestamp(record.created) + timedelta(days):%d %b %Y, %H:%M}"
+
+
 def _row(kind: str, record: Record, *details: Any, weight: int = 400) -> dmc.Group:
     name = dmc.TextInput(
         id={"rename": kind, "record": record.id}, value=record.name, debounce=True, variant="unstyled", flex=1, miw=220,
         className="name-input", styles={"input": {"fontWeight": weight}}, **{"aria-label": f"Name of this {kind}"},
     )  # fmt: skip
-    when = dmc.Text(f"{datetime.fromtimestamp(record.created):%d %b %Y, %H:%M}", size="xs", c="dimmed")
+    when = dmc.Text(_when(record), size="xs", c="dimmed")
     delete = dmc.Button("Delete", id={"delete": kind, "record": record.id}, variant="subtle", color="red", size="xs")
     return dmc.Group([name, *details, when, delete], gap="sm", className=f"row-{kind}")
 
@@ -97,12 +114,14 @@ def _records(*_: Any) -> list[Any]:
         if not job.active and job.kind != "inspect"
     ]
     return [
-        *(cards or [empty_state("There is no dataset yet.", link_button("Upload a file or open the example", "/"))]),
+        *(
+            cards
+            or [empty_state("There is no dataset yet.", link_button("Upload a file or open the example", address("/")))]
+        ),
         card("Imported fits", dmc.Stack(imported, gap=0)) if imported else None,
         card("What-if scenarios", dmc.Stack(scenarios, gap=0)) if scenarios else None,
         card(
             "Files not yet imported",
-            dmc.Text("They are cleared away after a day.", size="sm", c="dimmed"),
             dmc.Stack(waiting, gap=0),
         )
         if waiting

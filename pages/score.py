@@ -20,7 +20,7 @@ _ANSWERS, _SKIPPED = {"answer": ALL}, "none"
 def _question(index: int, item: FittedItem) -> dmc.Group:
     scores = options({_SKIPPED: "–"} | {score: str(score) for score in range(item.lowest, item.highest + 1)})
     choice = dmc.SegmentedControl(
-        id={"answer": index}, data=scores, value=_SKIPPED, size="xs", **{"aria-label": item.title}
+        id={"answer": index}, data=scores, value=_SKIPPED, size="xs", color="cyan", **{"aria-label": item.title}
     )
     return dmc.Group([dmc.Text(item.title, size="sm", flex=1, miw=150), html.Div(choice, className="answer")], gap="xs")
 

@@ -11,6 +11,7 @@ from components.report import Source, check_settings, report
 from modelcore.exchange import command
 from pages.common.checks import request_checks
 from pages.common.selection import FIT, Selected, fit_page
+from pages.common.sharing import sharing_card
 from pages.common.watch import Watch, finished
 from workspace.records import DatasetRecord
 from workspace.server import current
@@ -62,7 +63,7 @@ def layout(selected: Selected) -> list[Any]:
         cards.append(
             card("The command that repeats it", dmc.Code(line, block=True, className="command"), dmc.Group(copy))
         )
-    return cards
+    return [*cards, sharing_card(selected)]
 
 
 @callback(watch.jobs, Input("report-go", "n_clicks"), FIT, prevent_initial_call=True)

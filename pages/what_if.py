@@ -9,7 +9,7 @@ import modelcore
 from components import trial_views, view
 from components.forms import scenario as form
 from components.forms.scenario import ARM_BLOCKS, FIELDS, field
-from components.parts import card, options, page, problem_alert, register_page, select, switch_between
+from components.parts import card, menu, options, page, problem_alert, register_page, select, switch_between
 from modelcore import InputError
 from modelcore.irt.model import IrtFit
 from modelcore.spreadsheets import to_csv
@@ -46,7 +46,7 @@ def layout(fit: str = "", scenario: str = "", items: str = "", **_: str) -> dmc.
         if each.settings["model"] == model.spec.model and each != saved
     }
     top = [
-        select("scenario-source", "Model", workspace.fit_names(), fit, flex=3, miw=240),
+        select("scenario-source", "Model", {fit: selected.record.name} | workspace.fit_names(), fit, flex=3, miw=240),
         select(
             "scenario-saved",
             "Saved scenarios",
@@ -75,22 +75,23 @@ def layout(fit: str = "", scenario: str = "", items: str = "", **_: str) -> dmc.
         ),
         dmc.Button("Save", id={"scenario-save": "over"}, variant="light"),
         dmc.Button("Duplicate", id={"scenario-save": "anew"}, variant="light", disabled=not saved),
-        dmc.Menu([dmc.MenuTarget(dmc.Button("Download", variant="light")), dmc.MenuDropdown(files)]),
+        menu(dmc.Button("Download", variant="light"), files),
     ]
+    beside, below = _results(model)
     return page(
         "What if",
         ["What a trial would show, and how many patients it needs. Everything here is simulated.", selected.badge],
         card(None, dmc.Group(top, align="end"), dmc.Group(actions, gap="xs")),
-        html.Div(
-            [card(None, *form.controls(model, shown)), dmc.Stack(_results(model))], className="side-by-side is-narrow"
-        ),
+        html.Div([card(None, *form.controls(model, shown)), dmc.Stack(beside)], className="side-by-side is-narrow"),
+        *below,
         dcc.Store(id="fit-id", data=fit),
         dcc.Store(id="scenario-settings"),
         dcc.Download(id="scenario-download"),
     )
 
 
-def _results(model: Any) -> list[Any]:
+def _results(model: Any) -> tuple[list[Any], list[Any]]:
+    """The views beside the controls, and those below."""
     is_irt = isinstance(model, IrtFit)
     bands = switch_between("scenario-band", {"trial": "95% of trials", "patients": "90% of patients"})
     reading = (
@@ -110,24 +111,28 @@ def _results(model: Any) -> list[Any]:
             run,
             watch.layout(),
         ),
-        view.view(
-            "sizes",
-            "Power and size",
-            "Each arm against the control, two-sided at 5%. A failed fit does not reject. Sizes count all arms.",
-        ),
-        view.view("accuracy", "Bias and coverage", "Of the fits that succeeded. Coverage should be near 95%."),
     ]
-    if is_irt:
-        views.append(
-            view.view("responders", "Responders", "Of the patients still in the trial. Bands hold 95% of such trials.")
-        )
+    tables = dmc.Stack(
+        [
+            view.view(
+                "sizes",
+                "Power and size",
+                "Each arm against the control, two-sided at 5%. A failed fit does not reject. Sizes count all arms.",
+            ),
+            view.view("accuracy", "Bias and coverage", "Of the fits that succeeded. Coverage should be near 95%."),
+        ],
+        className="once-filled",
+    )
+    more = [
+        view.view("responders", "Responders", "Of the patients still in the trial. Bands hold 95% of such trials.")
+    ] * is_irt
     if is_irt and model.time_unit == "days":
         reading = (
             "The model has no flares: its events are runs of chance, commonest at low scores, where the 0-100 scale is "
             "steep. A drug that lowers severity can therefore raise their number, so they are no endpoint for power."
         )
-        views.append(view.view("trial-exacerbations", "Symptom-defined exacerbations", reading))
-    return views
+        more.append(view.view("trial-exacerbations", "Symptom-defined exacerbations", reading))
+    return views, [tables, *more]
 
 
 @callback(Input("scenario-source", "value"), Input("scenario-saved", "value"), prevent_initial_call=True)

@@ -25,10 +25,23 @@ def until(condition, seconds=120):
     return result
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
+def kill(process):
+    """With its children, and without warning, as in a power cut."""
+    with suppress(psutil.NoSuchProcess):
+        for each in [process, *process.children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                each.kill()
+    process.wait()
+
+
 class Server:
     def __init__(self, home, gunicorn=False, installed=None, **environment):
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
+        self.port = port = free_port()
         self.home, self.url = home, f"http://127.0.0.1:{port}"
         self._command, self._folder = [sys.executable, "cli.py", "--port", str(port)], ROOT
         if gunicorn:
@@ -48,15 +61,17 @@ class Server:
 
     def _answers(self):
         assert self.process.poll() is None, self.log.read_text()
-        with suppress(OSError), urllib.request.urlopen(self.url) as response:
+        with suppress(OSError), urllib.request.urlopen(f"{self.url}/health") as response:
             return response.status == 200
 
     def __exit__(self, *_):
-        """Without warning, as in a power cut."""
-        for process in [self.process, *self.process.children(recursive=True)]:
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
-        self.process.wait()
+        kill(self.process)
+
+    def dask_workers(self):
+        return [own for own in self.process.children(recursive=True) if "spawn_main" in " ".join(own.cmdline())]
+
+    def dispatcher(self):
+        return until(self.dask_workers)[0].parent()
 
 
 @contextmanager

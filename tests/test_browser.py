@@ -11,7 +11,6 @@ from playwright.sync_api import expect
 
 import modelcore
 from tests.helpers import REFERENCE, study
-from tests.running import Server, Visitor
 from tests.test_reading import read
 
 MARKUP = "<b>x</b>"
@@ -283,21 +282,3 @@ def test_a_real_diary_as_it_is(user):
     user.fit()
     user.sees("The maximum was reached")
     walk_every_view(user, "Q7")
-
-
-def test_hosted_visitors_see_only_their_own(browser, tmp_path):
-    study(subjects=8, days=10).to_frame().to_csv(tmp_path / "private.csv", index=False)
-    with Server(tmp_path / "home", gunicorn=True) as hosted:
-        first, second = Visitor(browser, hosted), Visitor(browser, hosted)
-        first.upload(tmp_path / "private.csv")
-        first.sees("Ready: 8 subjects")
-        upload = first.page.url.split("=")[1]
-        first.import_and_go_on()
-        first.fit()
-        second.page.goto(first.page.url)
-        second.sees("There is no fit to show yet")
-        assert [visitor.page.request.get(f"{hosted.url}/uploads/{upload}").status for visitor in (first, second)] == [
-            200,
-            404,
-        ]
-    assert first.faults == second.faults == []

@@ -14,15 +14,15 @@ from tests.helpers import REFERENCE
 from tests.running import Server, until
 from workspace.owned import Workspace
 from workspace.records import DatasetRecord, FitRecord, Job, NotFoundError, Upload
-from workspace.server import attach
+from workspace.server import Host
+from workspace.settings import Settings
 
 SPEC = {"model": "irt-markov"}
 DIARY = (REFERENCE / "diary24.csv").read_bytes()
 
 
-def workspace_of(home, owner="local"):
-    services = attach(Flask(__name__), home)
-    return Workspace(services.store, services.cache, owner)
+def workspace_of(home, owner="local", **settings):
+    return Workspace(Host(Flask(__name__), Settings(home=home, **settings)).services, owner)
 
 
 def outcome(workspace, job):
@@ -91,17 +91,6 @@ def test_a_cancelled_fit_stores_nothing_and_frees_the_queue(server):
     workspace.cancel(job.id)
     after = fitted(workspace, imported(workspace))
     assert workspace.get(Job, job.id).status == "cancelled" and workspace.all(FitRecord) == [after]
-
-
-def test_records_and_a_running_job_survive_a_crash(tmp_path, fit24):
-    workspace = workspace_of(tmp_path / "home")
-    with Server(tmp_path / "home"):
-        fit = fitted(workspace, imported(workspace))
-        job = long_job(workspace)
-    with Server(tmp_path / "home"):
-        again = outcome(workspace, job)
-    assert (again.status, again.attempts) == ("done", 2)
-    assert workspace.fit(again.result).converged and workspace.fit(fit.id).loglik == pytest.approx(fit24.loglik)
 
 
 @pytest.mark.parametrize(

@@ -1,121 +1,157 @@
-"""The one process of a data folder that owns the Dask cluster and runs the queued jobs."""
+"""The one process of a data folder that holds the Dask cluster and runs the queued jobs."""
 
 import logging
 import threading
 import time
+from concurrent.futures import CancelledError as LostError
+from contextlib import suppress
 from typing import Any
 
-import dask
-from distributed import Client, KilledWorker, LocalCluster, Security
+from distributed import KilledWorker, fire_and_forget
+from distributed.client import ClosedClientError
+from distributed.comm import CommClosedError
 from filelock import FileLock
-from flask_caching import Cache
 
 from modelcore import InputError
 from modelcore.api import kernels_are_compiled
-from modelcore.compiled import cores
-from workspace import tasks
-from workspace.owned import Workspace
-from workspace.records import Job, NotFoundError, Upload
+from modelcore.compiled import source_hash
+from workspace import housekeeping, queueing, tasks
+from workspace.cluster import Cluster, NoWorkersError
+from workspace.failures import log_failure
+from workspace.records import Job, NotFoundError
 from workspace.runs import Run
-from workspace.store import Store
+from workspace.services import Services
 
-_log = logging.getLogger("symptrace")
 _MOST_ATTEMPTS = 3
-_MOST_RUNS = 16
-_A_DAY = 24 * 3600
-_DASK_SETTINGS = {
-    "distributed.admin.large-graph-warning-threshold": "4GB",  # a dataset travels as an argument
-    "distributed.scheduler.http.routes": [],
-    "distributed.worker.http.routes": [],
-    "distributed.worker.profile.enabled": False,
-    "distributed.scheduler.active-memory-manager.start": False,  # it would drop the copies that chunks need
-    # Dask's default makes glibc map and unmap every large array, which doubles the time of a fit.
-    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**28,
-    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**25,
-    "distributed.scheduler.allowed-failures": 1,
-}
+_NO_WORKERS = "No worker could be reached to run this job. Tell the server's operator."
 
 
 class Dispatcher:
-    def __init__(self, store: Store, cache: Cache, stopping: threading.Event) -> None:
-        self._store, self._cache, self._stopping = store, cache, stopping
-        self._workers = min(max(cores(), 2), 8)
+    def __init__(self, services: Services, stopping: threading.Event) -> None:
+        self._services, self._store, self._stopping = services, services.store, stopping
         self._runs: dict[str, Run] = {}
-        self._compiled = threading.Event()
+        self._compiled, self._warmed = threading.Event(), set[str]()
 
     def serve(self) -> None:
-        """Wait for the folder's lock, then dispatch until told to stop."""
-        with (
-            FileLock(self._store.folder / "dispatcher.lock").acquire(poll_interval=0.5),
-            dask.config.set(_DASK_SETTINGS),
-        ):
-            self._recover()
-            cluster = LocalCluster(
-                n_workers=self._workers, threads_per_worker=1, host="127.0.0.1", protocol="tls://",
-                security=Security.temporary(), dashboard_address=None, memory_limit=0,
-                scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-                silence_logs=logging.CRITICAL,  # Dask logs a failed task's arguments, which hold patients' answers
-            )  # fmt: skip
-            with cluster, Client(cluster, set_as_default=False) as client:
-                client.subscribe_topic(tasks.PROGRESS_TOPIC, self._note_progress)
-                threading.Thread(target=self._warm_up, args=(client,), daemon=True).start()
-                while not self._stopping.wait(0.04):
-                    self._start_queued(client)
+        """Wait for the folder's lock, then dispatch until told to stop, through any loss of the cluster or the disk."""
+        with FileLock(self._store.folder / "dispatcher.lock").acquire(poll_interval=0.5):
+            with suppress(OSError):
+                housekeeping.after_a_crash(self._services)
+            while not self._stopping.is_set():
+                try:
+                    self._requeue_orphans()
+                    with Cluster.connect(self._services.settings) as cluster:
+                        self._dispatch(cluster)
+                except Exception as error:
+                    if not self._stopping.wait(2):
+                        self._without_a_cluster(error)
 
-    def _recover(self) -> None:
-        """Requeue what a dead server left running, and clear away uploads that were never imported."""
-        gave_up = "The server stopped three times while running this job."
-        statement = (
-            "UPDATE jobs SET status = iif(attempts < ?1, 'queued', 'failed'), message = iif(attempts < ?1, '', ?2)"
-        )
-        self._store.query(f"{statement} WHERE status = 'running'", _MOST_ATTEMPTS, gave_up)
-        unused = "SELECT * FROM uploads WHERE created < ? AND id NOT IN (SELECT upload FROM datasets)"
-        for row in self._store.query(unused, time.time() - _A_DAY):
-            Workspace(self._store, self._cache, row["owner"]).delete(Upload, row["id"])
-        self._store.remove_strays(older_than=3600)
+    def _dispatch(self, cluster: Cluster) -> None:
+        cluster.client.subscribe_topic(tasks.PROGRESS_TOPIC, self._note_progress)
+        threading.Thread(target=self._compile, args=(cluster,), daemon=True).start()
+        looked, tidied = 0.0, time.monotonic()
+        while not self._stopping.wait(0.04):
+            if look := time.monotonic() - looked > 1:
+                cluster.look()
+                self._warm_new_workers(cluster)
+                looked = time.monotonic()
+            with suppress(OSError):  # a full disk
+                self._start_queued(cluster)
+                if look:
+                    self._requeue_orphans()
+                if looked - tidied > 30:
+                    tidied = looked
+                    housekeeping.now_and_then(self._services)
 
-    def _warm_up(self, client: Client) -> None:
-        """One worker compiles, and the others load its work."""
+    def _without_a_cluster(self, error: Exception) -> None:
+        if isinstance(error, OSError | InputError):
+            logging.getLogger("symptrace").error("The cluster cannot be used: %s", error)
+        else:
+            log_failure("The dispatcher failed, and starts again", error)
+        with suppress(OSError):
+            self._requeue_orphans()
+            waited = time.time() - self._services.settings.patience_seconds
+            self._store.query(
+                "UPDATE jobs SET status = 'failed', message = ? WHERE status = 'queued' AND created < ?",
+                _NO_WORKERS,
+                waited,
+            )
+
+    def _requeue_orphans(self) -> None:
+        """Jobs that are running by their row alone: their server, worker or scheduler died."""
+        for row in self._store.query("SELECT id, attempts FROM jobs WHERE status = 'running'"):
+            if f"{row['id']}-{row['attempts']}" not in self._runs:
+                again = row["attempts"] < _MOST_ATTEMPTS
+                outcome = (
+                    ("queued", "")
+                    if again
+                    else ("failed", "The server or a worker stopped three times while running this job.")
+                )
+                self._store.query(
+                    "UPDATE jobs SET status = ?, message = ?, share = NULL WHERE id = ? AND status = 'running'",
+                    *outcome,
+                    row["id"],
+                )
+
+    def _compile(self, cluster: Cluster) -> None:
+        """Once on this machine, for the pages and for local workers, which then load the result."""
         try:
-            if not kernels_are_compiled():
-                client.submit(tasks.warm_up).result()
-            loading = [client.submit(tasks.warm_up, workers=worker, pure=False) for worker in client.nthreads()]
-            self._compiled.set()
-            client.gather(loading)
-        except Exception:
+            if not cluster.is_local:
+                self._compiled.set()
+                tasks.warm_up()
+            elif not kernels_are_compiled():
+                cluster.client.submit(tasks.warm_up).result()
+        except (Exception, LostError) as error:
             if not self._stopping.is_set():
-                _log.exception("The kernels could not be compiled")
+                log_failure("The kernels could not be compiled", error)
         finally:
             self._compiled.set()
 
+    def _warm_new_workers(self, cluster: Cluster) -> None:
+        for worker in set(cluster.workers) - self._warmed if self._compiled.is_set() else ():
+            self._warmed.add(worker)
+            fire_and_forget(
+                cluster.client.submit(
+                    tasks.guarded, source_hash(), tasks.warm_up, workers=worker, allow_other_workers=True, pure=False
+                )
+            )
+
     def _note_progress(self, event: tuple[float, dict[str, Any]]) -> None:
         if run := self._runs.get(event[1]["run"]):
-            run.update(message=event[1]["message"], share=event[1]["share"])
+            with suppress(OSError):
+                run.update(message=event[1]["message"], share=event[1]["share"])
 
-    def _start_queued(self, client: Client) -> None:
-        for row in self._store.query("SELECT id, kind FROM jobs WHERE status = 'queued' ORDER BY created"):
-            runs = list(self._runs.values())
-            # A fit fills every core by itself, and must leave a worker for the jobs that a page waits on.
-            fits_are_full = sum(run.job.kind == "fit" for run in runs) >= self._workers // 2
-            if len(runs) >= _MOST_RUNS or (row["kind"] == "fit" and fits_are_full):
-                continue
-            claim = (
-                "UPDATE jobs SET status = 'running', attempts = attempts + 1 WHERE id = ? AND status = 'queued' "
-                "RETURNING *"
-            )
-            for claimed in self._store.query(claim, row["id"]):
-                run = Run(Job(**claimed), self._store, self._cache, client, self._compiled)
-                self._runs[run.name] = run
-                threading.Thread(target=self._perform, args=(run,), daemon=True).start()
+    def _start_queued(self, cluster: Cluster) -> None:
+        queued = [
+            Job(**row) for row in self._store.query("SELECT * FROM jobs WHERE status = 'queued' ORDER BY created")
+        ]
+        running, place = [run.job for run in list(self._runs.values())], 0
+        for job in queueing.in_turn(queued, running):
+            if queueing.may_start(job, running, max(len(cluster.workers), 1)):
+                claim = (
+                    "UPDATE jobs SET status = 'running', message = '', attempts = attempts + 1 WHERE id = ? AND "
+                    "status = 'queued' RETURNING *"
+                )
+                for claimed in self._store.query(claim, job.id):
+                    run = Run(Job(**claimed), self._services, cluster, self._compiled)
+                    self._runs[run.name] = run
+                    running.append(run.job)
+                    threading.Thread(target=self._perform, args=(run,), daemon=True).start()
+            elif job.message != (message := f"Number {(place := place + 1)} in the queue"):
+                self._store.query("UPDATE jobs SET message = ? WHERE id = ? AND status = 'queued'", message, job.id)
 
     def _perform(self, run: Run) -> None:
         try:
             run.perform()
-        except tasks.CancelledError:
-            pass
+        except (tasks.CancelledError, LostError, CommClosedError, ClosedClientError):
+            pass  # a job that is still wanted is now an orphan, and runs again
         except BaseException as error:
-            if not self._stopping.is_set():  # else the next server requeues it
-                run.update(status="failed", message=_reason(error))
+            reason = _reason(error)
+            while not self._stopping.is_set():  # else the next server requeues it
+                with suppress(OSError):
+                    run.update(status="failed", message=reason)
+                    break
+                self._stopping.wait(0.5)
         finally:
             del self._runs[run.name]
 
@@ -125,9 +161,11 @@ def _reason(error: BaseException) -> str:
         return str(error)
     if isinstance(error, NotFoundError):
         return "Its data were deleted."
+    if isinstance(error, NoWorkersError):
+        return _NO_WORKERS
     if isinstance(error, KilledWorker | MemoryError):
         return "The worker stopped while running this job, most likely for lack of memory."
     if isinstance(error, OSError):
         return f"The result could not be saved: {error.strerror or error}."
-    _log.error("A job failed", exc_info=error)
-    return f"An unexpected error stopped this job ({type(error).__name__}). The server's log has the details."
+    log_failure("A job failed", error.trace if isinstance(error, tasks.TaskError) else error)
+    return "An unexpected error stopped this job. The server's log says where."

@@ -4,7 +4,10 @@ import hashlib
 import io
 import json
 import os
+import secrets
 import shutil
+import time
+import warnings
 import zipfile
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -12,17 +15,18 @@ from pathlib import Path, PurePath
 from typing import IO, Any, TypeVar
 
 import pandas as pd
-from flask_caching import Cache
 
 from modelcore import Fit, load_fit
-from modelcore.base import listing
+from modelcore.base import listing, refusal
 from modelcore.compiled import source_hash
 from modelcore.data.dataset import Data
 from modelcore.data.limits import check_file_count, check_size
 from modelcore.data.reading import read_stored
 from modelcore.families import FAMILIES
+from workspace import quotas
 from workspace.records import (
     PUBLISHED,
+    SHARED,
     DatasetRecord,
     FitRecord,
     Job,
@@ -30,27 +34,50 @@ from workspace.records import (
     NotFoundError,
     Record,
     ScenarioRecord,
+    Share,
     Upload,
 )
-from workspace.store import FILES, Store, insert, new_id
+from workspace.services import Services
+from workspace.store import FILES, insert, new_id
 
 R = TypeVar("R", bound=Record)
 T = TypeVar("T")
 MAX_NAME = 200
-_TABLES = {Upload: "uploads", DatasetRecord: "datasets", FitRecord: "fits", Job: "jobs", ScenarioRecord: "scenarios"}
+TABLES = {
+    Upload: "uploads",
+    DatasetRecord: "datasets",
+    FitRecord: "fits",
+    Job: "jobs",
+    ScenarioRecord: "scenarios",
+    Share: "shares",
+}
 _DEPENDANTS: dict[type[Record], tuple[type[Record], ...]] = {
     Upload: (Job, DatasetRecord),
     DatasetRecord: (Job, FitRecord),
-    FitRecord: (Job, ScenarioRecord),
+    FitRecord: (Job, ScenarioRecord, Share),
 }
 
 
 def _link(record: Record) -> str:
     """The column by which other rows refer to a record."""
-    return _TABLES[type(record)].removesuffix("s")
+    return TABLES[type(record)].removesuffix("s")
 
 
-@lru_cache(4)
+def _shelf(record: Record) -> str:
+    """The cache's key for what is remembered of a record. It outlasts upgrades, so that a deletion still finds it."""
+    return f"remembered {record.id}"
+
+
+def _pack(names: list[str], contents: list[IO[bytes]], file: IO[bytes]) -> None:
+    if len(contents) == 1:
+        return shutil.copyfileobj(contents[0], file)
+    with zipfile.ZipFile(file, "w") as archive, warnings.catch_warnings(action="ignore"):  # two files may share a name
+        for name, content in zip(names, contents, strict=True):
+            with archive.open(name, "w") as member:
+                shutil.copyfileobj(content, member)
+
+
+@lru_cache(8)
 def _read_dataset(path: Path) -> Data:
     with path.open("rb") as file:
         return read_stored(file)
@@ -61,17 +88,29 @@ def _read_fit(path: Path) -> Fit:
     return load_fit(path.read_bytes())
 
 
+@lru_cache(16)
+def _read_shared_fit(path: Path) -> Fit:
+    return _read_fit(path).shareable()
+
+
 class Workspace:
-    def __init__(self, store: Store, cache: Cache, owner: str) -> None:
-        self._store, self._cache, self.owner = store, cache, owner
+    def __init__(self, services: Services, owner: str) -> None:
+        (self._store, self._cache, self.settings), self.owner = services, owner
 
     def all(self, kind: type[R], /, **where: str | None) -> list[R]:
-        """Newest first. A published fit is found by its id alone."""
-        if kind is FitRecord and where.get("id") in PUBLISHED and len(where) == 1:
-            return [kind(**where, owner=self.owner, name=PUBLISHED[str(where["id"])].name, created=0, dataset=None)]
+        """Newest first. A published or shared fit is found by its id alone."""
+        if kind is FitRecord and list(where) == ["id"] and (found := self._open_to_all(str(where["id"]))):
+            return [kind(**where, owner=self.owner, name=found[0], created=0, dataset=None)]
         conditions = "".join(f" AND {column} = ?" for column in where)
-        statement = f"SELECT * FROM {_TABLES[kind]} WHERE owner = ?{conditions} ORDER BY created DESC"
+        statement = f"SELECT * FROM {TABLES[kind]} WHERE owner = ?{conditions} ORDER BY created DESC"
         return [kind(**row) for row in self._store.query(statement, self.owner, *map(str, where.values()))]
+
+    def _open_to_all(self, fit: str) -> tuple[str, str] | None:
+        """The name and the id of the fit behind a link. This is the one query that crosses owners."""
+        if fit in PUBLISHED:
+            return PUBLISHED[fit].name, fit
+        statement = "SELECT fits.name, fits.id FROM shares JOIN fits ON fits.id = shares.fit WHERE shares.id = ?"
+        return next(map(tuple, self._store.query(statement, fit)), None) if fit.startswith(SHARED) else None
 
     def get(self, kind: type[R], record: str) -> R:
         if not (found := self.all(kind, id=record)):
@@ -87,6 +126,8 @@ class Workspace:
     def fit(self, fit: str) -> Fit:
         if fit in PUBLISHED:
             return FAMILIES[PUBLISHED[fit].model].published()
+        if shared := self._open_to_all(str(fit)):
+            return _read_shared_fit(self._store.path("fits", shared[1], ".json"))
         return _read_fit(self._store.path("fits", self.get(FitRecord, fit).id, ".json"))
 
     def fit_names(self) -> dict[str, str]:
@@ -97,31 +138,66 @@ class Workspace:
 
     def save_scenario(self, name: str, fit: str, settings: dict[str, Any], replacing: str | None) -> str:
         scenario = self.get(ScenarioRecord, replacing).id if replacing else new_id()
+        if str(fit).startswith(SHARED):
+            raise refusal("A scenario cannot be saved on someone else's fit.", "Download the fit, and upload it first.")
         fields = {"fit": None if fit in PUBLISHED else self.get(FitRecord, fit).id, "settings": json.dumps(settings)}
         with self._store.transaction() as database:
             database.execute("DELETE FROM scenarios WHERE id = ?", [scenario])
             insert(database, "scenarios", id=scenario, owner=self.owner, name=name[:MAX_NAME], **fields)
         return scenario
 
+    def share(self, fit: str) -> None:
+        if not (record := self.get(FitRecord, fit)).is_own:
+            raise NotFoundError
+        with self._store.transaction() as database:
+            insert(database, "shares", id=SHARED + secrets.token_urlsafe(24), owner=self.owner, name="", fit=record.id)
+
+    def hand_over(self) -> str:
+        """Everything goes to a new owner, so that the old cookie and recovery link lead to an empty workspace."""
+        owner = new_id()
+        with self._store.transaction() as database:
+            if database.execute(
+                "SELECT 1 FROM jobs WHERE owner = ? AND status IN ('queued', 'running')", [self.owner]
+            ).fetchone():
+                raise refusal("A job is under way.", "Wait for it, or cancel it.")
+            for table in TABLES.values():
+                database.execute(f"UPDATE {table} SET owner = ? WHERE owner = ?", [owner, self.owner])
+        return owner
+
+    @property
+    def used_mb(self) -> float:
+        return quotas.used_mb(self._store, self.owner)
+
+    def check_room(self, more_bytes: int = 0) -> None:
+        quotas.check_disk(self._store, self.settings, self.owner, more_bytes)
+
     def subject_estimates(self, fit: str) -> pd.DataFrame:
         return pd.read_parquet(self._store.path("fits", self.get(FitRecord, fit).id, ".subjects.parquet"))
 
     def add_upload(self, files: Sequence[tuple[str, IO[bytes]]], simulated: bool = False) -> str:
         """One file is kept as it is, and several as an uncompressed ZIP archive."""
-        check_size(sum(content.seek(0, os.SEEK_END) - content.seek(0) for _, content in files))
+        check_size(size := sum(content.seek(0, os.SEEK_END) - content.seek(0) for _, content in files))
         check_file_count(len(files))
         upload, names = new_id(), [name[-MAX_NAME:] for name, _ in files]
-        with self._store.writing(self._store.path("uploads", upload)) as file:
-            if len(files) == 1:
-                shutil.copyfileobj(files[0][1], file)
-            else:
-                with zipfile.ZipFile(file, "w") as archive:
-                    for name, (_, content) in zip(names, files, strict=True):
-                        with archive.open(name, "w") as member:
-                            shutil.copyfileobj(content, member)
         name = names[0] if len(files) == 1 else f"{listing((PurePath(own).stem for own in names), 2)}.zip"
-        with self._store.transaction() as database:
-            insert(database, "uploads", id=upload, owner=self.owner, name=name, simulated=simulated, files=len(files))
+        with self._store.upload_lock():
+            self.check_room(size)
+            try:
+                with self._store.writing(self._store.path("uploads", upload)) as file:
+                    _pack(names, [content for _, content in files], file)
+                with self._store.transaction() as database:
+                    insert(
+                        database,
+                        "uploads",
+                        id=upload,
+                        owner=self.owner,
+                        name=name,
+                        simulated=simulated,
+                        files=len(files),
+                    )
+            except OSError:
+                self._store.remove_files("uploads", upload)
+                raise
         return upload
 
     def upload_files(self, upload: str) -> list[tuple[str, bytes]]:
@@ -167,7 +243,7 @@ class Workspace:
     def rename(self, kind: type[Record], record: str, name: str) -> None:
         if name.strip():
             self._store.query(
-                f"UPDATE {_TABLES[kind]} SET name = ? WHERE id = ?", name.strip()[:MAX_NAME], self.get(kind, record).id
+                f"UPDATE {TABLES[kind]} SET name = ? WHERE id = ?", name.strip()[:MAX_NAME], self.get(kind, record).id
             )
 
     def delete(self, kind: type[Record], record: str) -> None:
@@ -181,26 +257,29 @@ class Workspace:
         for dependant in _DEPENDANTS.get(kind, ()):
             for each in self.all(dependant, **{_link(record): record.id}):
                 self._remove(dependant, each)
-        self._store.query(f"DELETE FROM {_TABLES[kind]} WHERE id = ?", record.id)
-        if isinstance(record, Job):
-            self._cache.delete(record.key)
-        elif _TABLES[kind] in FILES:
-            self._store.remove_files(_TABLES[kind], record.id)
-            self._cache.delete(self._key("remembered", record, {}))
-            _read_dataset.cache_clear()
-            _read_fit.cache_clear()
+        key = record.key if isinstance(record, Job) else _shelf(record)
+        self._cache.delete(key)  # before, in case of a crash, and after, in case a result has just come
+        self._store.query(f"DELETE FROM {TABLES[kind]} WHERE id = ? AND owner = ?", record.id, self.owner)
+        self._cache.delete(key)
+        if TABLES[kind] in FILES:
+            self._store.remove_files(TABLES[kind], record.id)
+            for reader in (_read_dataset, _read_fit, _read_shared_fit):
+                reader.cache_clear()
 
     def submit(self, kind: Kind, name: str, about: Upload | DatasetRecord | FitRecord | None, **arguments: Any) -> Job:
         """Queue a job on one of this owner's records."""
         key = self._key(kind, about, arguments)
         links: dict[str, str | None] = {}
-        if about is not None and about.id in PUBLISHED:
-            arguments = arguments | {"published": about.id}
+        if isinstance(about, FitRecord) and not about.is_own:
+            arguments = arguments | {"source": about.id}
         elif about is not None:
             links = {_link(about): self.get(type(about), about.id).id}
             links |= {"dataset": about.dataset} if isinstance(about, FitRecord) else {}
         job = new_id()
+        if kind in ("import", "example", "fit"):
+            self.check_room()
         with self._store.transaction() as database:
+            quotas.check_jobs(database, self.settings, self.owner)
             insert(
                 database,
                 "jobs",
@@ -237,11 +316,12 @@ class Workspace:
     def remembered(self, about: FitRecord | DatasetRecord, function: Callable[..., T], *arguments: Any) -> T:
         """A function of a fit or dataset that is quick enough for a callback, but worth keeping."""
         subject = self.fit(about.id) if isinstance(about, FitRecord) else self.dataset(about.id)
-        shelf = self._key("remembered", about, {})
-        results, call = self._cache.get(shelf) or {}, json.dumps([function.__name__, arguments])
+        results, call = self._cache.get(_shelf(about)) or {}, json.dumps([source_hash(), function.__name__, arguments])
         if call not in results:
             results[call] = function(subject, *arguments)
-            self._cache.set(shelf, results)
+            self._cache.set(_shelf(about), results)
+            if not self.all(type(about), id=about.id):  # it was deleted meanwhile
+                self._cache.delete(_shelf(about))
         return results[call]
 
     def result(self, job: str) -> Any:
@@ -249,11 +329,16 @@ class Workspace:
         return self._cache.get(self.get(Job, job).key)
 
     def cancel(self, job: str) -> None:
-        self._move(job, "cancelled", ("queued", "running"))
+        statement = "UPDATE jobs SET status = 'cancelled' WHERE id = ? AND status IN ('queued', 'running')"
+        self._store.query(statement, self.get(Job, job).id)
 
     def retry(self, job: str) -> None:
-        self._move(job, "queued", ("failed", "cancelled"))
-
-    def _move(self, job: str, status: str, only_from: tuple[str, str]) -> None:
-        statement = "UPDATE jobs SET status = ?, message = '', share = NULL WHERE id = ? AND status IN (?, ?)"
-        self._store.query(statement, status, self.get(Job, job).id, *only_from)
+        """At the end of the queue."""
+        statement = (
+            "UPDATE jobs SET status = 'queued', message = '', share = NULL, created = ? "
+            "WHERE id = ? AND status IN ('failed', 'cancelled')"
+        )
+        own = self.get(Job, job)
+        with self._store.transaction() as database:
+            quotas.check_jobs(database, self.settings, self.owner)
+            database.execute(statement, [time.time(), own.id])

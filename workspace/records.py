@@ -24,6 +24,7 @@ class Published(NamedTuple):
     name: str
 
 
+SHARED = "shared-"
 # Fits that every owner has, by their ids.
 PUBLISHED = {
     "EXACT": Published("irt-markov", "The published EXACT model"),
@@ -53,6 +54,17 @@ class DatasetRecord(Record):
 
 class FitRecord(Record):
     dataset: str | None  # a published or an imported fit has none
+
+    @property
+    def is_own(self) -> bool:
+        """Neither published, nor seen through a link."""
+        return self.id not in PUBLISHED and not self.id.startswith(SHARED)
+
+
+class Share(Record):
+    """Its id is the secret of a read-only link, and serves as the id of a fit without data."""
+
+    fit: str
 
 
 class ScenarioRecord(Record):

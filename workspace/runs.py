@@ -5,28 +5,31 @@ import sqlite3
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from pathlib import PurePath
 from typing import Any, BinaryIO
 
 import pandas as pd
-from distributed import Client, Event, Future
-from flask_caching import Cache
+from distributed import Event, Future
 
 from modelcore import Fit
 from modelcore.api import chunk_ranges, make_spec
+from modelcore.compiled import source_hash
 from modelcore.data.dataset import Data
 from modelcore.data.mapping import Mapping
 from modelcore.diagnostics.residuals import ResidualChecks
 from modelcore.diagnostics.vpc import CheckSettings
 from modelcore.families import FAMILIES
+from modelcore.memory import checking_mb, fitting_mb, reading_mb
 from modelcore.trials.scenario import make_scenario
 from modelcore.whatif import WhatIf
 from workspace import tasks
+from workspace.cluster import Cluster
 from workspace.owned import MAX_NAME, Workspace
 from workspace.records import DatasetRecord, FitRecord, Job, Upload
-from workspace.store import Store, insert, new_id
+from workspace.services import Services
+from workspace.store import insert, new_id
 from workspace.tasks import CancelledError
 
 NewRecord = tuple[str, dict[str, Any], dict[str, Callable[[BinaryIO], Any]]]  # table, fields, a writer for each file
@@ -46,10 +49,10 @@ def _fit_record(name: str, dataset: str | None, fit: Fit, subjects: pd.DataFrame
 
 
 class Run:
-    def __init__(self, job: Job, store: Store, cache: Cache, client: Client, compiled: threading.Event) -> None:
+    def __init__(self, job: Job, services: Services, cluster: Cluster, compiled: threading.Event) -> None:
         self.job, self.name = job, f"{job.id}-{job.attempts}"
-        self._store, self._cache, self._client, self._compiled = store, cache, client, compiled
-        self._workspace = Workspace(store, cache, job.owner)
+        self._store, self._cache, self._cluster, self._compiled = services.store, services.cache, cluster, compiled
+        self._client, self._workspace, self._reserved_mb = cluster.client, Workspace(services, job.owner), 0.0
 
     def update(self, database: sqlite3.Connection | None = None, **fields: Any) -> bool:
         """Change the job's row, if it is still wanted."""
@@ -60,27 +63,54 @@ class Run:
         return database.execute(statement, [*fields.values(), self.job.id, self.job.attempts]).rowcount > 0
 
     def perform(self) -> None:
-        if self.job.kind not in _READING and not self._compiled.is_set():
-            self.update(message="Waiting for the numerical kernels")
-            while not self._compiled.wait(0.1):
-                self._check_wanted()
-        self.update(message="Starting")
-        getattr(self, f"_{self.job.kind}")(**self.job.arguments)
+        self._wait(lambda: bool(self._cluster.workers), "Waiting for a worker")
+        self._wait(lambda: self.job.kind in _READING or self._compiled.is_set(), "Waiting for the numerical kernels")
+        try:
+            getattr(self, f"_{self.job.kind}")(**self.job.arguments)
+        finally:
+            self._cluster.release(self._reserved_mb)
 
     def _check_wanted(self) -> None:
         if not self._store.query(f"SELECT 1 FROM jobs WHERE {_THIS_RUN}", self.job.id, self.job.attempts):
             raise CancelledError
+        if self._client.status != "running":
+            raise CancelledError  # which leaves an orphan, to be run again
+        self._cluster.check_workers()
 
-    def _submit(self, function: Callable[..., Any], *arguments: Any) -> Future:
-        quick = self.job.kind in _READING
-        return self._client.submit(function, *arguments, pure=False, priority=int(quick))
+    def _wait(self, is_ready: Callable[[], bool], message: str) -> None:
+        if not is_ready():
+            self.update(message=message)
+            while not is_ready():
+                self._check_wanted()
+                time.sleep(0.1)
+            self.update(message="")
 
-    def _await(self, future: Future) -> Any:
+    def _reserve(self, megabytes: float) -> None:
+        def is_reserved() -> bool:
+            self._reserved_mb = self._reserved_mb or megabytes * self._cluster.reserve(megabytes)
+            return bool(self._reserved_mb)
+
+        self._wait(is_reserved, "Waiting for memory")
+
+    def _submit(self, function: Callable[..., Any], *arguments: Any, worker: str | None = None) -> Future:
+        place = {"workers": [worker], "allow_other_workers": True} if worker else {}
+        priority = int(self.job.kind in _READING)
+        return self._client.submit(
+            tasks.guarded, source_hash(), function, *arguments, pure=False, priority=priority, **place
+        )
+
+    def _first_done(self, futures: Collection[Future]) -> Future:
         done = threading.Event()
-        future.add_done_callback(lambda _: done.set())
+        for future in futures:
+            future.add_done_callback(lambda _: done.set())
         while not done.wait(0.1):
             self._check_wanted()
-        return future.result()
+        return next((future for future in futures if future.done()), next(iter(futures)))
+
+    def _await(self, future: Future) -> Any:
+        if isinstance(result := self._first_done([future]).result(), Exception):
+            raise result
+        return result
 
     def _compute(self, function: Callable[..., Any], *arguments: Any) -> Any:
         return self._await(self._submit(function, *arguments))
@@ -111,8 +141,10 @@ class Run:
             raise
 
     def _read(self, task: Callable[..., Any], upload: str, *arguments: Any) -> Any:
-        """The files go straight to a worker, not by way of the scheduler, which shares this process with the pages."""
-        (files,) = self._client.scatter([self._workspace.upload_files(upload)], direct=True, hash=False)
+        """The files go straight to a local worker: its scheduler shares this process with the pages."""
+        contents = self._workspace.upload_files(upload)
+        self._reserve(reading_mb(contents))
+        (files,) = self._client.scatter([contents], direct=self._cluster.is_local, hash=False)
         return self._compute(task, files, *arguments)
 
     def _inspect(self, mapping: dict[str, Any]) -> None:
@@ -149,15 +181,21 @@ class Run:
         self.update(message="Simulating the study")
         content = self._compute(tasks.example_file, example)
         file = (f"{tasks.EXAMPLES[example][0]}.csv", io.BytesIO(content))
-        self._import({}, self._workspace.add_upload([file], simulated=True))
+        upload = self._workspace.add_upload([file], simulated=True)
+        try:
+            self._import({}, upload)
+        finally:
+            self._workspace.discard(upload)
 
     def _fit(self, spec: dict[str, Any], start: str | None = None) -> None:
         data = self._workspace.dataset(str(self.job.dataset))
         earlier = self._workspace.fit(start) if start and self._workspace.all(FitRecord, id=start) else None
+        self._reserve(fitting_mb(data, make_spec(spec)))
         try:
             fit, subjects = self._compute(tasks.fit, self.name, data, make_spec(spec), earlier)
         except BaseException:
-            Event(self.name, self._client).set()  # cancelling its future does not stop a running task
+            if self._client.status == "running":
+                Event(self.name, self._client).set()  # cancelling its future does not stop a running task
             raise
         self._keep(_fit_record(self.job.name, self.job.dataset, fit, subjects))
 
@@ -168,12 +206,14 @@ class Run:
     def _residuals(self) -> None:
         self._replicate("replicates", ResidualChecks, *self._fit_and_data())
 
-    def _trials(self, scenario: dict[str, Any], published: str | None = None) -> None:
-        fit = self._workspace.fit(published or str(self.job.fit))
+    def _trials(self, scenario: dict[str, Any], source: str | None = None) -> None:
+        fit = self._workspace.fit(source or str(self.job.fit))
         self._replicate("trials", WhatIf.trials, WhatIf(make_scenario(scenario), fit))
 
     def _fit_and_data(self) -> tuple[Any, Any]:
-        return self._workspace.fit(str(self.job.fit)), self._workspace.dataset(str(self.job.dataset))
+        fit, data = self._workspace.fit(str(self.job.fit)), self._workspace.dataset(str(self.job.dataset))
+        self._reserve(checking_mb(data))
+        return fit, data
 
     def _analyses(self) -> None:
         self.update(message="Fitting the conventional models and the sensitivity analyses")
@@ -182,30 +222,31 @@ class Run:
     def _replicate(self, noun: str, build: Callable[..., Any], *arguments: Any) -> None:
         """Keep one chunk on each worker, so that other jobs get their turn, and publish results as they grow."""
         remote = self._submit(build, *arguments)
-        checks = self._await(remote)
-        self._client.replicate([remote])
-        waiting, workers = deque(chunk_ranges(checks)), len(self._client.nthreads())
-        running: deque[tuple[range, Future]] = deque()
-        chunks, due = [], 0.0
+        checks, due = self._await(remote), 0.0
+        waiting, running = deque(enumerate(chunk_ranges(checks))), dict[Future, tuple[int, range, str]]()
+        early, chunks, done = dict[int, tuple[range, Any]](), list[Any](), 0
 
         def top_up() -> None:
-            while waiting and len(running) <= workers:
-                indices = waiting.popleft()
-                running.append((indices, self._submit(tasks.chunk, remote, indices)))
+            for worker in sorted(set(self._cluster.workers or [""]) - {worker for *_, worker in running.values()})[
+                : len(waiting)
+            ]:
+                position, indices = waiting.popleft()
+                running[self._submit(tasks.chunk, remote, indices, worker=worker)] = position, indices, worker
 
         top_up()
         while running:
-            indices, future = running.popleft()
-            chunks.append(self._await(future))
+            position, indices, _ = running.pop(future := self._first_done(running))
             top_up()
-            progress = {
-                "message": f"{indices.stop:,} of {checks.count:,} {noun}",
-                "share": indices.stop / checks.count,
-            }
+            early[position] = indices, self._await(future)
+            while len(chunks) in early:  # in order, so that the number of workers changes nothing
+                indices, chunk = early.pop(len(chunks))
+                chunks.append(chunk)
+                done = indices.stop
+            progress = {"message": f"{done:,} of {checks.count:,} {noun}", "share": done / checks.count}
             if not running:
                 self._publish(checks.tables(chunks), status="done", **progress)
-            elif (now := time.monotonic()) > due:  # each one costs this process and the browser a redraw
-                self._publish(checks.tables(chunks), revision=indices.stop, **progress)
+            elif chunks and (now := time.monotonic()) > due:  # each one costs this process and the browser a redraw
+                self._publish(checks.tables(chunks), revision=done, **progress)
                 due = now + min(0.2 * len(chunks), 5) + 5 * (time.monotonic() - now)
-            else:
-                self.update(**progress)
+            elif not self.update(**progress):
+                raise CancelledError

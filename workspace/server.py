@@ -3,31 +3,59 @@
 import atexit
 import io
 import threading
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from flask import Flask, Response, current_app, jsonify, request, send_file
+from flask import Flask, Response, current_app, g, jsonify, request, send_file
 from flask_caching import Cache
-from werkzeug.exceptions import NotFound
+from jinja2 import FileSystemLoader
+from werkzeug.exceptions import NotFound, RequestEntityTooLarge
 
 from modelcore import InputError
-from modelcore.data.limits import check_size
+from modelcore.data.limits import MAX_BYTES, TOO_LARGE
 from modelcore.exchange import SIGNATURE
-from workspace import access
+from workspace.access import Access
+from workspace.hardening import harden
 from workspace.owned import Workspace
 from workspace.records import File, NotFoundError, Upload
+from workspace.services import Services
+from workspace.settings import Settings
 from workspace.store import Store
 
 UPLOAD_ROUTE, DOWNLOAD_ROUTE = "/uploads", "/downloads"
+MAX_REQUEST_BYTES = MAX_BYTES + 2**20  # the form around the files takes a little
 
 
-@dataclass
-class Services:
-    store: Store
-    cache: Cache
-    _stopping: threading.Event = field(default_factory=threading.Event)
-    _thread: threading.Thread | None = None
-    _lock: threading.Lock = field(default_factory=threading.Lock)
+class Host:
+    """One web process's part in a deployment."""
+
+    def __init__(self, server: Flask, settings: Settings, script_hashes: Callable[[], Sequence[str]] = list) -> None:
+        store = Store(settings.home)
+        cache = {
+            "CACHE_TYPE": "FileSystemCache",
+            "CACHE_DIR": str(settings.home / "cache"),
+            "CACHE_DEFAULT_TIMEOUT": 0,
+            "CACHE_THRESHOLD": 5000,
+        }
+        self.services, self.access = (
+            Services(store, Cache(server, config=cache), settings),
+            Access(server, store, settings),
+        )
+        self._stopping, self._lock = threading.Event(), threading.Lock()
+        self._thread: threading.Thread | None = None
+        server.extensions["symptrace"], server.jinja_loader = (
+            self,
+            FileSystemLoader(Path(__file__).parent / "templates"),
+        )
+        harden(server, settings.prefix, script_hashes)
+        server.before_request(self.start_dispatcher)
+        server.add_url_rule(
+            "/health", "health", lambda: {"ok": bool(store.query("SELECT count(*) FROM sqlite_schema"))}
+        )
+        server.add_url_rule(UPLOAD_ROUTE, view_func=_receive, methods=["POST"])
+        server.add_url_rule(f"{UPLOAD_ROUTE}/<upload>", view_func=_send)
+        server.add_url_rule(f"{DOWNLOAD_ROUTE}/<job>", view_func=_send_result)
+        server.register_error_handler(NotFoundError, lambda error: NotFound())
 
     def start_dispatcher(self) -> None:
         """Each web process offers one; whichever gets the folder's lock does the work."""
@@ -40,7 +68,7 @@ class Services:
         from workspace.dispatcher import Dispatcher  # Dask is slow to import, and the first page does not need it
 
         atexit.register(self.stop_dispatcher)  # after Dask's own handlers, so that it runs before them
-        Dispatcher(self.store, self.cache, self._stopping).serve()
+        Dispatcher(self.services, self._stopping).serve()
 
     def stop_dispatcher(self) -> None:
         self._stopping.set()
@@ -48,41 +76,36 @@ class Services:
             self._thread.join(5)
 
 
-def attach(server: Flask, folder: Path) -> Services:
-    store = Store(folder)
-    settings = {"CACHE_TYPE": "FileSystemCache", "CACHE_DIR": str(folder / "cache"), "CACHE_DEFAULT_TIMEOUT": 0}
-    services = server.extensions["symptrace"] = Services(store, Cache(server, config=settings))
-    access.protect(server, store)
-    server.before_request(services.start_dispatcher)
-    server.add_url_rule(UPLOAD_ROUTE, view_func=_receive, methods=["POST"])
-    server.add_url_rule(f"{UPLOAD_ROUTE}/<upload>", view_func=_send)
-    server.add_url_rule(f"{DOWNLOAD_ROUTE}/<job>", view_func=_send_result)
-    server.register_error_handler(NotFoundError, lambda error: NotFound())
-    return services
+def host() -> Host:
+    return current_app.extensions["symptrace"]
 
 
 def current() -> Workspace:
     """The workspace of whoever made this request."""
-    services = current_app.extensions["symptrace"]
-    return Workspace(services.store, services.cache, access.owner())
+    return Workspace(host().services, g.owner)
 
 
 def _receive() -> tuple[Response, int]:
     """A multipart form, whose files werkzeug streams to disk."""
+    workspace, request.max_content_length = current(), MAX_REQUEST_BYTES
+    if workspace.settings.demo:
+        return jsonify(error="This is a demonstration, which takes no uploads."), 403
     try:
-        check_size(request.content_length or 0)
+        workspace.check_room(min(request.content_length or 0, MAX_BYTES))
         if not (files := [(file.filename or "upload.csv", file.stream) for file in request.files.getlist("file")]):
             return jsonify(error="No file was sent."), 400
-        workspace, earlier = current(), request.args.get("add_to")
+        earlier = request.args.get("add_to")
         upload = workspace.extend_upload(earlier, files) if earlier else workspace.add_upload(files)
         with workspace.upload_path(upload).open("rb") as file:
             is_a_fit = file.read(len(SIGNATURE)) == SIGNATURE
-        if is_a_fit:
-            job = workspace.submit("open", "Opening the fit", None, upload=upload)
-            return jsonify(next=f"{request.script_root}/open?job={job.id}"), 201
-        return jsonify(upload=upload, next=f"{request.script_root}/import?upload={upload}"), 201
-    except InputError as error:
-        return jsonify(error=str(error)), 413
+        onward = (
+            f"open?job={workspace.submit('open', 'Opening the fit', None, upload=upload).id}"
+            if is_a_fit
+            else f"import?upload={upload}"
+        )
+        return jsonify(upload=upload, next=f"{request.script_root}/{onward}"), 201
+    except (InputError, RequestEntityTooLarge) as error:
+        return jsonify(error=str(error if isinstance(error, InputError) else TOO_LARGE)), 413
     except OSError as error:
         return jsonify(error=f"The file could not be saved: {error.strerror}."), 507
 

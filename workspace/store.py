@@ -1,7 +1,9 @@
 """The data folder: records in SQLite, their contents in files beside it."""
 
+import errno
 import os
 import secrets
+import shutil
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -9,16 +11,13 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
-import platformdirs
+from filelock import FileLock
 
 from modelcore.base import refusal
 from workspace.schema import MIGRATIONS
 
+_RESERVE = 2**21  # bytes
 FILES = {"uploads": ("",), "datasets": (".parquet",), "fits": (".json", ".subjects.parquet")}
-
-
-def data_folder() -> Path:
-    return Path(os.environ.get("SYMPTRACE_HOME") or platformdirs.user_data_dir("symptrace")).expanduser().resolve()
 
 
 def new_id() -> str:
@@ -48,13 +47,34 @@ class Store:
         database.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")
         return database
 
+    @contextmanager
+    def _connection(self) -> Iterator[sqlite3.Connection]:
+        """A full disk is an OSError here too. It frees the reserve, so that failures and deletions can be recorded."""
+        try:
+            with closing(self._connect()) as database:
+                yield database
+        except sqlite3.OperationalError as error:
+            if not error.sqlite_errorname.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN")):
+                raise
+            (self.folder / "reserve").unlink(missing_ok=True)
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)) from error
+
+    def keep_reserve(self) -> None:
+        if not (path := self.folder / "reserve").exists() and shutil.disk_usage(self.folder).free > 4 * _RESERVE:
+            with self.writing(path) as file:
+                file.write(os.urandom(_RESERVE))
+
+    def upload_lock(self) -> FileLock:
+        """Held from an upload's first byte on disk to its row, so that any other file without a row is a stray."""
+        return FileLock(self.folder / "uploads.lock")
+
     def query(self, statement: str, *parameters: Any) -> list[sqlite3.Row]:
-        with closing(self._connect()) as database:
+        with self._connection() as database:
             return database.execute(statement, parameters).fetchall()
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
-        with closing(self._connect()) as database, database:
+        with self._connection() as database, database:
             database.execute("BEGIN IMMEDIATE")
             yield database
 
@@ -72,6 +92,12 @@ class Store:
                 file.flush()
                 os.fsync(file.fileno())
             partial.replace(path)
+            if os.name == "posix":  # or a power cut could undo the renaming, and leave a row without its file
+                folder = os.open(path.parent, os.O_RDONLY)
+                try:
+                    os.fsync(folder)
+                finally:
+                    os.close(folder)
         finally:
             partial.unlink(missing_ok=True)
 
@@ -79,13 +105,12 @@ class Store:
         for suffix in FILES[table]:
             self.path(table, record, suffix).unlink(missing_ok=True)
 
-    def remove_strays(self, older_than: float) -> None:
-        """Files that a crash left without a row."""
-        for table in FILES:
-            known = {row["id"] for row in self.query(f"SELECT id FROM {table}")}
-            for path in (self.folder / table).iterdir():
-                if path.name.split(".")[0] not in known and path.stat().st_mtime < time.time() - older_than:
-                    path.unlink(missing_ok=True)
+    def remove_strays(self, table: str) -> None:
+        """Files that a crash left without a row. Nobody may be writing any."""
+        known = {row["id"] for row in self.query(f"SELECT id FROM {table}")}
+        for path in (self.folder / table).iterdir():
+            if path.name.split(".")[0] not in known:
+                path.unlink(missing_ok=True)
 
 
 def insert(database: sqlite3.Connection, table: str, **fields: Any) -> None:

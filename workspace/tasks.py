@@ -1,14 +1,18 @@
 """What runs on Dask workers. Tasks take and return values, never paths."""
 
+import os
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import pandas as pd
-from distributed import Event, get_worker
+from distributed import Event, get_client, get_worker
 
 import modelcore
 from modelcore.api import load_kernels, one_blas_thread
+from modelcore.base import refusal
+from modelcore.compiled import source_hash
 from modelcore.data.dataset import Data
 from modelcore.data.mapping import Mapping
 from modelcore.data.preview import preview
@@ -19,6 +23,7 @@ from modelcore.families import FAMILIES
 from modelcore.families.irt_markov.example import example_trial
 from modelcore.fits import Spec
 from modelcore.spreadsheets import to_csv
+from workspace.failures import without_values
 from workspace.records import File
 
 Files = list[tuple[str, bytes]]
@@ -36,6 +41,29 @@ EXAMPLES: dict[str, tuple[str, Callable[[], Data]]] = {
 
 class CancelledError(Exception):
     """The job is no longer wanted."""
+
+
+class TaskError(Exception):
+    """What a task did not foresee, without its message."""
+
+    def __init__(self, trace: str) -> None:
+        super().__init__(trace)
+        self.trace = trace
+
+
+def guarded(source: str, function: Callable[..., Any], *arguments: Any) -> Any:
+    """A task's result or its exception, as a value: Dask would log the arguments of a task that raises."""
+    if hasattr(os, "setpriority"):
+        with suppress(PermissionError):
+            os.setpriority(os.PRIO_PROCESS, 0, 10)  # pages come first
+    if source != source_hash():
+        return refusal("A worker runs another version of Symptrace than the server.", "Tell the server's operator.")
+    try:
+        return function(*arguments)
+    except (modelcore.InputError, CancelledError, MemoryError) as error:
+        return error.with_traceback(None)
+    except Exception as error:
+        return TaskError(without_values(error))
 
 
 def warm_up() -> None:
@@ -63,7 +91,7 @@ def example_file(name: str) -> bytes:
 
 
 def fit(run: str, data: Data, spec: Spec, start: modelcore.Fit | None) -> tuple[modelcore.Fit, pd.DataFrame]:
-    cancelled = Event(run)
+    cancelled = Event(run, get_client())
 
     def report(message: str, share: float | None) -> None:
         if cancelled.is_set():

@@ -8,7 +8,7 @@ from components.figures.panels import Panels, numbers
 from components.figures.style import ACCENT, GREY, Colour, Figure, label_axis, rgba
 
 _PERCENTILE = "Severity, as a percentile of the patients"
-_SMALL = {"font": {"size": 13}}
+_SMALL = {"font": {"size": 13}, "standoff": 6}
 
 
 def answers_figure(table: pd.DataFrame, colours: dict[Any, Colour], most: float) -> Figure:
@@ -38,8 +38,8 @@ def answers_figure(table: pd.DataFrame, colours: dict[Any, Colour], most: float)
     labels = table["item"].set_axis(places).reindex(range(places[-1] + 1), fill_value="").tolist()
     axis = {"side": "top", "fixedrange": True, "automargin": False}
     layout = {
-        "height": 100 + (24 if len(labels) < 20 else 19) * len(labels),
-        "margin": {"l": 20 + 7 * min(max(map(len, labels)), 34), "r": 16, "t": 56, "b": 44},
+        "height": 110 + (24 if len(labels) < 20 else 19) * len(labels),
+        "margin": {"l": 20 + 7 * min(max(map(len, labels)), 34), "r": 16, "t": 66, "b": 44},
         "barmode": "stack",
         "bargap": 0.22,
         "legend": {

@@ -67,7 +67,6 @@ def _template(ink: str, muted: str, grid: str, paper: str) -> dict[str, Any]:
             "xaxis": axis,
             "yaxis": axis,
             "hoverlabel": {"namelength": -1},
-            "modebar": {"bgcolor": "rgba(0,0,0,0)", "color": muted, "activecolor": ink},
         }
     }
 

@@ -6,7 +6,7 @@ from typing import Any
 import dash_mantine_components as dmc
 from dash import html
 
-from components.parts import folded, select
+from components.parts import folded, pairs_of, select
 from components.tables import grid
 from modelcore.base import refusal
 from modelcore.data.dataset import Item
@@ -68,14 +68,10 @@ def _several(setting: str, label: str, **props: Any) -> dmc.MultiSelect:
     return dmc.MultiSelect(id=control(setting), label=label, data=[], value=[], searchable=True, **props)
 
 
-def _pairs(*controls: Any) -> dmc.SimpleGrid:
-    return dmc.SimpleGrid(list(controls), cols=2, verticalSpacing="xs")
-
-
 def controls() -> list[Any]:
     questionnaires = {name: name for name in instruments()} | {OTHER_INSTRUMENT: "My own"}
     hidden = {"display": "none"}
-    main = _pairs(
+    main = pairs_of(
         select(control("kind"), "The file holds", {"questionnaire": "Answers", "events": "Events"}),
         select(control("instrument"), "Questionnaire", questionnaires),
         select(control("layout"), "A row holds", {"wide": "A visit or day (wide)", "long": "One answer (long)"}),
@@ -95,9 +91,9 @@ def controls() -> list[Any]:
         dmc.NumberInput(id=control(name), label=label, placeholder="No limit", debounce=500, hideControls=True)
         for name, label in (("first_day", "From day"), ("last_day", "To day"))
     ]
-    rows = [_several("where", "Keep only rows with", placeholder="Any values", limit=200), _pairs(*window)]
+    rows = [_several("where", "Keep only rows with", placeholder="Any values", limit=200), pairs_of(*window)]
     scores = [
-        _pairs(
+        pairs_of(
             select(control("score_range"), "Scores run from", _RANGES, placeholder="Automatic", searchable=True),
             select(control("score_shift"), "Shift every score by", {0: "Nothing", -1: "−1", 1: "+1"}),
         ),
@@ -105,7 +101,7 @@ def controls() -> list[Any]:
         _several("reverse", "Reverse-keyed items", placeholder="None"),
         html.Div(_definitions_grid(), id="import-own"),
     ]
-    more = _pairs(
+    more = pairs_of(
         select(control("baseline"), "Day 0 is", BASELINES, placeholder="Automatic"),
         *(_column(role) for role in ("entry", *_QUESTIONNAIRE_COLUMNS)),
         select(

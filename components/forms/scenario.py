@@ -6,7 +6,7 @@ from typing import Any
 import dash_mantine_components as dmc
 from dash import ALL, MATCH, Input, Output, clientside_callback
 
-from components.parts import folded, options, select
+from components.parts import folded, options, pairs_of, select
 from modelcore.families.rate_severity.model import EventFit
 from modelcore.irt.model import IrtFit
 from modelcore.trials.design import structural_values
@@ -69,10 +69,6 @@ clientside_callback(
 )
 
 
-def _pairs(*controls: Any) -> dmc.SimpleGrid:
-    return dmc.SimpleGrid(list(controls), cols=2, verticalSpacing="xs")
-
-
 def _reach(fit: IrtFit, domain: str, unit: str) -> dict[str, float]:
     """Of a slider in the scenario's unit: about one SD of severity."""
     reach = 1.0 if unit == "theta" else max(1, round(points_per_theta(fit, domain)))
@@ -114,7 +110,7 @@ def _arms(fit: Any, scenario: Scenario) -> list[Any]:
             debounce=500,
         )
         size = _number(("arms", number, "size"), "Patients", arm.size, min=5, max=MAX_PATIENTS, allowDecimal=False)
-        body = [_pairs(name, size), *(_effects(fit, scenario, number, arm) if number else ())]
+        body = [pairs_of(name, size), *(_effects(fit, scenario, number, arm) if number else ())]
         blocks.append(
             dmc.Stack(
                 body,
@@ -178,7 +174,11 @@ def _of_questionnaires(fit: IrtFit, scenario: Scenario) -> dict[str, list[Any]]:
     )
     effects = {"shift": "A shift", "slope": "A slope", "both": "Both"}
     return {
-        "effects": [*placebo, _pairs(unit, _number(("onset",), "Days to half a shift", scenario.onset, min=0))],
+        "effects": [
+            dmc.Divider(label="In every arm", labelPosition="left"),
+            *placebo,
+            pairs_of(unit, _number(("onset",), "Days to half a shift", scenario.onset, min=0)),
+        ],
         "schedule": [
             *([] if fit.time_unit == "days" else [visits]),
             _number(
@@ -194,7 +194,7 @@ def _of_questionnaires(fit: IrtFit, scenario: Scenario) -> dict[str, list[Any]]:
             _number(("entry", 1), "Baseline total to", high, placeholder="Any"),
         ],
         "endpoint": [
-            _pairs(
+            pairs_of(
                 select(
                     field("endpoint"),
                     "Endpoint",
@@ -237,7 +237,7 @@ def controls(fit: Any, scenario: Scenario) -> list[Any]:
         _number(("days",), "Duration in days", scenario.days, min=7, max=3650, allowDecimal=False),
         *own.get("schedule", ()),
         _number(("dropout",), "Dropout in control", scenario.dropout, min=0, max=90),
-        _number(("dropout_ratio",), "× for one SD sicker", scenario.dropout_ratio, min=0.1, max=10),
+        _number(("dropout_ratio",), "Dropout ratio, 1 SD sicker", scenario.dropout_ratio, min=0.1, max=10),
     ]
     assumed = {
         name.replace("sd[", kind)
@@ -283,14 +283,14 @@ def controls(fit: Any, scenario: Scenario) -> list[Any]:
         *_arms(fit, scenario),
         *own.get("effects", ()),
         *own.get("endpoint", ()),
-        folded("Duration and dropout", _pairs(*schedule), opened=True),
+        folded("Duration and dropout", pairs_of(*schedule), opened=True),
         folded(
             "Population",
-            _pairs(*own["population"], *_mix(fit, scenario)),
+            pairs_of(*own["population"], *_mix(fit, scenario)),
             opened=bool(scenario.mix or scenario.entry or scenario.prior_events),
         ),
-        folded("The model's parameters", explained, _pairs(*overrides), opened=bool(scenario.overrides)),
-        folded("Trials and analysis", _pairs(*runs), *extras),
+        folded("The model's parameters", explained, pairs_of(*overrides), opened=bool(scenario.overrides)),
+        folded("Trials and analysis", pairs_of(*runs), *extras),
     ]
 
 

@@ -1,16 +1,17 @@
 """The dataset and the fit that the address bar names, or a page that says what to do next."""
 
 from collections.abc import Callable
+from datetime import date
 from typing import Any, NamedTuple
 
 import dash
 import dash_mantine_components as dmc
-from dash import State, dcc
+from dash import State, dcc, html
 
 from components.figures.style import Colour, score_colours
 from components.parts import address, empty_state, link_button, page
 from modelcore.irt.totals import HundredScale
-from workspace.records import PUBLISHED, DatasetRecord, FitRecord
+from workspace.records import PUBLISHED, SHARED, DatasetRecord, FitRecord
 from workspace.server import current
 
 FIT, DATASET = State("fit-id", "data"), State("dataset-id", "data")
@@ -42,6 +43,8 @@ class Selected(NamedTuple):
     def badge(self) -> dmc.Badge | None:
         if self.record.id == "MDS-UPDRS":
             return _badge("Illustrative items")
+        if self.record.id.startswith(SHARED):
+            return _badge("Shared with you" + ", simulated data" * self.fit.study.simulated)
         return _simulated_badge(self.fit.study.simulated)
 
     def items_at(self, positions: str) -> list[str]:
@@ -93,10 +96,14 @@ def dataset_page(title: str, path: str) -> Callable[[Layout], Layout]:
     def decorate(body: Layout) -> Layout:
         def layout(dataset: str = "", **query: str) -> Any:
             if not (found := current().all(DatasetRecord, id=dataset)):
-                upload = link_button("Upload a file or open an example", "/")
+                upload = link_button("Upload a file or open an example", address("/"))
                 links = [(each.name, address(path, **query, dataset=each.id)) for each in current().all(DatasetRecord)]
                 return _choose(title, "dataset", links, upload)
             badge = _simulated_badge(current().dataset(dataset).about.simulated)
+            if days := current().settings.expire_days:
+                badge = html.Span(
+                    [badge, _badge(f"Kept until {date.fromtimestamp(found[0].created + days * 86400):%d %b %Y}")]
+                )
             cards = [*body(found[0], query), dcc.Store(id="dataset-id", data=dataset)]
             return page(title, [f"{found[0].name}: {found[0].summary}", badge], *cards)
 

@@ -1,6 +1,5 @@
 """The frame around every page. Its navigation comes from the page registry and keeps the chosen dataset and fit."""
 
-import logging
 from itertools import groupby
 from typing import Any
 from urllib.parse import parse_qsl
@@ -15,6 +14,7 @@ from components.view import TEMPLATE_STORE, THEME_TOGGLE
 from modelcore import InputError
 from modelcore.api import kernels_are_compiled, suited_model
 from pages.common.selection import suits
+from workspace.failures import log_failure
 from workspace.records import DatasetRecord, FitRecord, NotFoundError
 from workspace.server import current
 
@@ -99,9 +99,11 @@ def report_error(error: Exception) -> None:
     message = str(error)
     if isinstance(error, NotFoundError):
         message = "That dataset or fit no longer exists."
+    elif isinstance(error, OSError):
+        message = f"That could not be saved: {error.strerror}."
     elif not isinstance(error, InputError):
-        logging.getLogger("symptrace").error("A callback failed", exc_info=error)
-        message = "Something went wrong. The server's log has the details."
+        log_failure("A callback failed", error)
+        message = "Something went wrong. The server's log says where."
     notify(message, "red")
 
 
@@ -126,7 +128,7 @@ def notify(message: str, colour: str | None = None) -> None:
     Input(LOCATION, "search"),
 )
 def _navigation(path: str, search: str) -> tuple[Any, ...]:
-    query = dict(parse_qsl(search.lstrip("?")))
+    path, query = _own_path(path), dict(parse_qsl(search.lstrip("?")))
     chosen = current().all(FitRecord, id=query.get("fit", ""))
     dataset, fit = (chosen[0].dataset, chosen[0].id) if chosen else (query.get("dataset"), None)
     known = current().all(DatasetRecord, id=dataset or "")
@@ -136,6 +138,7 @@ def _navigation(path: str, search: str) -> tuple[Any, ...]:
         page
         for page in dash.page_registry.values()
         if page.get("section")
+        and not (page["path"] == "/workspace" and current().settings.single_user)
         and (suits(page, model, has_data) or (not model and page["section"] == "Explore" and not page["needs_data"]))
     ]
     links: list[Any] = []
@@ -160,7 +163,11 @@ def _navigation(path: str, search: str) -> tuple[Any, ...]:
 )
 def _switch_fit(fit: str | None, path: str, search: str) -> None:
     if fit and fit != dict(parse_qsl(search.lstrip("?"))).get("fit"):
-        go_to(path, dataset=current().get(FitRecord, fit).dataset, fit=fit)
+        go_to(_own_path(path), dataset=current().get(FitRecord, fit).dataset, fit=fit)
+
+
+def _own_path(path: str) -> str:
+    return f"/{dash.strip_relative_path(path)}"
 
 
 def go_to(path: str, **query: str | None) -> None:

@@ -89,7 +89,7 @@ def _bar(job: Job) -> dict[str, Any]:
 
 def describe(job: Job) -> str:
     words = {"queued": "Waiting for its turn", "running": "Starting", "cancelled": "Cancelled", "done": "Done"}
-    return job.message if job.status in ("running", "failed") and job.message else words[job.status]
+    return job.message if job.status in ("queued", "running", "failed") and job.message else words[job.status]
 
 
 def finished(news: list[list[Any]]) -> list[Job]:

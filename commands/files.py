@@ -1,0 +1,28 @@
+"""Settings and results in files."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from modelcore.base import refusal
+
+
+def names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def read_json(path: Path | str | None) -> dict[str, Any]:
+    try:
+        settings = json.loads(str(path) if str(path).startswith("{") else Path(path).read_bytes()) if path else {}
+    except (OSError, ValueError) as error:
+        raise refusal(f"{path} cannot be read as JSON: {error}.", "Correct the file.") from error
+    if not isinstance(settings, dict) or not isinstance(settings.get("data", {}), dict):
+        raise refusal(f"{path} does not hold an object of settings.", 'Write one, such as {"met": "constant"}.')
+    return settings
+
+
+def save(path: Path, text: str) -> None:
+    try:
+        path.write_text(text, "utf-8", newline="")
+    except OSError as error:
+        raise refusal(f"{path} cannot be written: {error.strerror}.", "Check the path.") from error

@@ -1,0 +1,28 @@
+"""Roughly the most memory that a piece of work takes, in MB, going by the benchmark's measurements."""
+
+from collections.abc import Sequence
+
+from modelcore.data.dataset import Data, Dataset
+from modelcore.fits import Spec
+
+_PROCESS = 400
+
+
+def reading_mb(files: Sequence[tuple[str, bytes]]) -> float:
+    """Packed files, workbooks among them, are taken to hold ten times their size."""
+    return (
+        _PROCESS
+        + sum(len(content) * (40 if content[:2] in (b"PK", b"\x1f\x8b", b"PA") else 5) for _, content in files) / 2**20
+    )
+
+
+def checking_mb(data: Data) -> float:
+    return _PROCESS + (100 * data.scores.size if isinstance(data, Dataset) else 2000 * len(data.subject_ids)) / 2**20
+
+
+def fitting_mb(data: Data, spec: Spec) -> float:
+    """Every subject has derivatives in every parameter, and MCMC keeps every subject's effects at every draw."""
+    subjects, settings = len(data.subject_ids), dict(spec)
+    parameters = sum(item.highest - item.lowest + 1 for item in data.about.items) + 4 * len(spec.covariates) + 20
+    draws = settings["chains"] * (settings["warmup"] + settings["draws"]) if settings.get("method") == "bayes" else 0
+    return checking_mb(data) + (200 * subjects * parameters + 24 * draws * (4 * subjects + parameters)) / 2**20

@@ -1,0 +1,35 @@
+"""What the dispatcher clears away: the leavings of a crash, and records past the age that an operator has set."""
+
+import time
+
+from workspace.owned import TABLES, Workspace
+from workspace.records import DatasetRecord, FitRecord, Job, ScenarioRecord, Upload
+from workspace.services import Services
+
+_A_DAY = 24 * 3600
+
+
+def after_a_crash(services: Services) -> None:
+    """Before any job runs, since only jobs write datasets and fits."""
+    for table in ("datasets", "fits"):
+        services.store.remove_strays(table)
+    now_and_then(services)
+
+
+def now_and_then(services: Services) -> None:
+    store, days = services.store, services.settings.expire_days
+    with store.upload_lock():
+        store.remove_strays("uploads")
+    for path in (store.folder / "cache").glob("*.__wz_cache"):  # an entry that was being written
+        if path.stat().st_mtime < time.time() - 30:
+            path.unlink(missing_ok=True)
+    store.keep_reserve()
+    for kind in (DatasetRecord, FitRecord, ScenarioRecord, Job, Upload) if days else ():
+        for row in store.query(
+            f"SELECT id, owner FROM {TABLES[kind]} WHERE created < ?", time.time() - (days or 0) * _A_DAY
+        ):
+            workspace = Workspace(services, row["owner"])
+            if kind is Upload:
+                workspace.discard(row["id"])
+            elif workspace.all(kind, id=row["id"]):
+                workspace.delete(kind, row["id"])
