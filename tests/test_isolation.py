@@ -93,7 +93,8 @@ def as_if_used(page, ids, first):
     """The page with the first visitor's ids in every place that can hold one."""
     records = [own for name, own in ids.items() if name in ("upload", "dataset", "fit", "scenario", "job")]
     drawn = [{"rename": None, "record": None}, {"delete": None, "record": None}] * ("library-records" in page)
-    drawn += [{"revoke": first.workspace.all(Share)[0].id}, {"series": 0}]
+    drawn += [{"revoke": first.workspace.all(Share)[0].id}, {"series": 0}, {"subset": "Chest symptoms"}]
+    page = page | ({"import-discard": {"id": "import-discard"}} if "import-upload" in page else {})
     drawn += [
         {"watch": key.removesuffix("-jobs"), "part": "button", "job": ids["job"]}
         for key in page
@@ -176,10 +177,7 @@ def test_a_shared_link_shows_population_results_until_it_is_revoked(hosted, firs
         texts[path] = guest.post(guest.page_request(f"{path}?fit={share.id}")[0]).text
         if path in ("/items", "/export", "/curves", "/effects"):
             texts[path] += "".join(
-                guest.post(body).text
-                for own in guest.callbacks
-                for body in guest.requests(own, page)
-               
+                guest.post(body).text for own in guest.callbacks for body in guest.requests(own, page)
             )
     assert f"{SECRET}:time" in texts["/estimates"] and "symptrace_fit" in texts["/export"]
     assert "needs a fit that has its data" in texts["/patients"]
