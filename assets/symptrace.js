@@ -76,6 +76,13 @@ window.dash_clientside = Object.assign(window.dash_clientside || {}, {
         handle?.(zone, event);
       }
     });
+  document.addEventListener("keydown", (event) => {
+    if (event.target.matches?.(".menu-button") && [" ", "Enter"].includes(event.key)) {
+      event.preventDefault();
+      event.target.click();
+    }
+  });
+
   onZone("dragover");
   onZone("dragleave");
   onZone("drop", (zone, event) => upload(zone, [...event.dataTransfer.files]));

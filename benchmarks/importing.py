@@ -1,14 +1,11 @@
 """A long CDISC file of 5.6 million rows: beside pyarrow's plain read, through the command, and in the browser."""
 
-import secrets
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from threading import Event
 
 import numpy as np
@@ -63,22 +60,14 @@ def in_the_browser(path):
         report("Another request meanwhile, longest", max(waits.result()))
 
 
-def main():
-    seed = secrets.randbelow(10**6)
-    print("Seed", seed)
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "qs.csv")
-        cdisc(modelcore.example(seed=seed, subjects=1400).to_frame()).head(ROWS).to_csv(path, index=False)
-        report("The file", path.stat().st_size / 2**20, "MB")
-        assert modelcore.read(path).answers == ROWS
-        plain = median_of_three(lambda: pyarrow.csv.read_csv(path))
-        report("pyarrow.csv.read_csv, median of 3", plain)
-        report("The target: three times that, plus 2 s", 3 * plain + 2)
-        report("modelcore.read, median of 3", median_of_three(lambda: modelcore.read(path)))
-        with timed("Command, with the data report"):
-            subprocess.run([sys.executable, "cli.py", "inspect", path], cwd=ROOT, check=True, capture_output=True)
-        in_the_browser(path)
-
-
-if __name__ == "__main__":
-    main()
+def run(folder, scales, seed):
+    path = folder / "qs.csv"
+    cdisc(modelcore.example(seed=seed, subjects=1400).to_frame()).head(ROWS).to_csv(path, index=False)
+    report("The file", path.stat().st_size / 2**20, "MB")
+    assert modelcore.read(path).answers == ROWS
+    plain = median_of_three(lambda: pyarrow.csv.read_csv(path))
+    report("pyarrow.csv.read_csv, median of 3", plain, f"s; the target is {3 * plain + 2:.2f}")
+    report("modelcore.read, median of 3", median_of_three(lambda: modelcore.read(path)))
+    with timed("Command, with the data report"):
+        subprocess.run([sys.executable, "cli.py", "inspect", path], cwd=ROOT, check=True, capture_output=True)
+    in_the_browser(path)

@@ -72,11 +72,11 @@ def empty_state(message: str, *actions: Any) -> dmc.Paper:
     return dmc.Paper(dmc.Stack([dmc.Text(message, ta="center"), *actions], align="center"), withBorder=True, p=48)
 
 
-def menu(button: dmc.Button, items: list[dmc.MenuItem]) -> dmc.Menu:
-    not_on_a_box = {"aria-haspopup": None, "aria-expanded": None}  # Mantine would put them on the button's wrapper
-    return dmc.Menu(
-        [dmc.MenuTarget(button, boxWrapperProps=not_on_a_box), dmc.MenuDropdown(items)], position="bottom-end"
-    )
+def download_menu(name: str, items: list[dmc.MenuItem], look: str = "is-light is-sm") -> dmc.Menu:
+    """Mantine makes the target's wrapper the menu's button, so that is what takes the role and the focus."""
+    button = {"role": "button", "tabIndex": 0, "aria-label": name, "className": f"link-button menu-button {look}"}
+    target = dmc.MenuTarget(html.Span("Download"), boxWrapperProps=button)
+    return dmc.Menu([target, dmc.MenuDropdown(items)], position="bottom-end")
 
 
 def pairs_of(*controls: Any) -> dmc.SimpleGrid:

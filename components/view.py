@@ -20,7 +20,7 @@ from dash import (
 )
 
 from components.figures.style import Figure
-from components.parts import menu
+from components.parts import download_menu
 from components.tables import grid, grid_content, shown_table
 from modelcore.spreadsheets import to_csv, to_excel
 
@@ -63,7 +63,6 @@ def view(
     name: str, title: str, reading: str, *controls: Any, first: dict[str, Any] | None = None, selectable: bool = False
 ) -> dmc.Paper:
     """Without a figure, the table shows at once."""
-    download = dmc.Button("Download", variant="subtle", size="compact-sm", **{"aria-label": f"Download: {title}"})
     formats = [dmc.MenuItem(label, id=_part(kind, name)) for kind, label in _FORMATS.items()]
     rows = (
         {"rowSelection": {"mode": "singleRow", "checkboxes": False, "enableClickSelection": True}} if selectable else {}
@@ -71,7 +70,7 @@ def view(
     for_readers: dict[str, Any] = {"role": "group", "aria-label": f"Figure: {title}. Numbers shows it as a table."}
     buttons = [
         dmc.Button("Numbers", id=_part("toggle", name), variant="subtle", size="compact-sm", className="view-toggle"),
-        menu(download, formats),
+        download_menu(f"Download: {title}", formats, "is-subtle"),
     ]
     return dmc.Paper(
         [

@@ -9,7 +9,7 @@ import modelcore
 from components import trial_views, view
 from components.forms import scenario as form
 from components.forms.scenario import ARM_BLOCKS, FIELDS, field
-from components.parts import card, menu, options, page, problem_alert, register_page, select, switch_between
+from components.parts import card, download_menu, options, page, problem_alert, register_page, select, switch_between
 from modelcore import InputError
 from modelcore.irt.model import IrtFit
 from modelcore.spreadsheets import to_csv
@@ -75,7 +75,7 @@ def layout(fit: str = "", scenario: str = "", items: str = "", **_: str) -> dmc.
         ),
         dmc.Button("Save", id={"scenario-save": "over"}, variant="light"),
         dmc.Button("Duplicate", id={"scenario-save": "anew"}, variant="light", disabled=not saved),
-        menu(dmc.Button("Download", variant="light"), files),
+        download_menu("Download", files),
     ]
     beside, below = _results(model)
     return page(

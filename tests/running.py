@@ -12,9 +12,21 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
 from tests.helpers import ROOT
+
+_SETTLED = """([call]) => {
+  const busy = !document.querySelector("h1") || document.querySelector(".job .mantine-Progress-root");
+  if (busy || window.open_calls || window.quiet?.call !== call) window.quiet = {call, since: performance.now()};
+  return performance.now() - window.quiet.since > 200;
+}"""
+_COUNT_CALLS = """{
+  const plain = window.fetch;
+  window.open_calls = 0;
+  window.fetch = (...words) => (window.open_calls++, plain(...words).finally(() => window.open_calls--));
+}"""
 
 
 def until(condition, seconds=120):
@@ -88,11 +100,12 @@ def chromium():
 class Visitor:
     """One browser profile. `faults` gathers console errors and requests to anywhere but the server."""
 
-    def __init__(self, browser, server, **options):
+    def __init__(self, browser, server, patience=40, **options):
         self.url, self.faults = server.url, []
         self.page = page = browser.new_context(**{"viewport": {"width": 1280, "height": 720}} | options).new_page()
-        page.set_default_timeout(60_000)
-        expect.set_options(timeout=60_000)
+        page.set_default_timeout(1000 * patience)
+        expect.set_options(timeout=1000 * patience)
+        page.add_init_script(_COUNT_CALLS)
         page.on("console", lambda message: message.type == "error" and self.faults.append(message.text))
         page.on("pageerror", lambda error: self.faults.append(str(error)))
         page.on(
@@ -124,6 +137,27 @@ class Visitor:
 
     def open(self, name):
         self.page.locator("#navigation").get_by_text(name, exact=True).click()
+
+    def visit(self, path):
+        self.page.goto(self.url + path)
+        self.settle()
+
+    def pages(self):
+        return self.page.locator("#navigation a").all_inner_texts()
+
+    def settle(self, title=None):
+        """Waits until no callback or job has been under way for a moment."""
+        if title:
+            expect(self.page).to_have_title(f"{title} · Symptrace")
+        call = time.time()
+        until(lambda: self.page.evaluate(_SETTLED, [call]), 900)
+
+    def barriers(self):
+        """What axe-core rates as serious or worse."""
+        found = Axe().run(self.page).response["violations"]
+        return [
+            f"{own['id']}: {own['nodes'][0]['html'][:200]}" for own in found if own["impact"] in ("serious", "critical")
+        ]
 
     def sees(self, text):
         expect(self.page.get_by_text(text).locator("visible=true").first).to_be_visible()

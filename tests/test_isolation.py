@@ -11,7 +11,7 @@ import modelcore
 from tests.dash_client import DashClient, with_ids
 from tests.helpers import ROOT, study
 from tests.running import Server
-from tests.test_workspace import outcome, workspace_of
+from tests.test_workspace import outcome, owner_of, workspace_of
 from workspace.records import DatasetRecord, FitRecord, Job, Share, Upload
 
 SECRET, PATIENT = "zqxsecret", "zqxpatient"
@@ -49,10 +49,7 @@ def first(hosted):
     ):
         rows = rows.assign(id=PATIENT + rows["id"]).rename(columns={"age": SECRET})
         upload = client.upload(f"{SECRET}.csv", rows.to_csv(index=False)).json()["upload"]
-        with closing(sqlite3.connect(hosted.home / "symptrace.sqlite")) as database:
-            workspace = workspace_of(
-                hosted.home, database.execute("SELECT owner FROM uploads WHERE id = ?", [upload]).fetchone()[0]
-            )
+        workspace = workspace_of(hosted.home, owner_of(hosted.home, upload))
         outcome(workspace, workspace.inspect(upload, {}))
         dataset = workspace.get(
             DatasetRecord,

@@ -4,6 +4,7 @@ import io
 import sqlite3
 import urllib.error
 import urllib.request
+from contextlib import closing
 
 import pytest
 from flask import Flask
@@ -23,6 +24,11 @@ DIARY = (REFERENCE / "diary24.csv").read_bytes()
 
 def workspace_of(home, owner="local", **settings):
     return Workspace(Host(Flask(__name__), Settings(home=home, **settings)).services, owner)
+
+
+def owner_of(home, upload):
+    with closing(sqlite3.connect(home / "symptrace.sqlite")) as database:
+        return database.execute("SELECT owner FROM uploads WHERE id = ?", [upload]).fetchone()[0]
 
 
 def outcome(workspace, job):
