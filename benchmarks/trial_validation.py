@@ -57,7 +57,7 @@ def textbook_events():
 
 def textbook_ancova():
     """Without missed visits, the MMRM at the last one is the analysis of covariance."""
-    for name, last, trials in (("updrs", 730, 1000), ("exact", 57, 500)):
+    for name, last, trials in (("updrs", 730, 1000), ("exact", 57, 1500)):
         case = scenario(name, dropout=0, compliance=1, trials=trials)
         arms = [dict(arm) | {"size": 5000} for arm in case.scenario.arms]
         large = scenario(name, dropout=0, compliance=1, arms=arms).trial().to_frame()
@@ -73,7 +73,7 @@ def textbook_ancova():
 
 
 def extrapolations():
-    for name, size, trials in (("exacerbations", 200, 1500), ("updrs", 200, 1000), ("exact", 50, 800)):
+    for name, size, trials in (("exacerbations", 200, 1500), ("updrs", 50, 1000), ("exact", 50, 800)):
         case = scenario(name, trials=trials)
         curves, arms = case.power()["curves"], [dict(arm) | {"size": size} for arm in case.scenario.arms]
         for row in scenario(name, arms=arms, trials=trials).power()["summary"].itertuples():

@@ -60,11 +60,7 @@ def _course(scale: str, by: str | None, fit: str) -> dict[str, Any]:
     selected = Selected.of(fit)
     table = current().remembered(selected.record, modelcore.trajectories, by).query("scale == @scale")
     observed = observed_course(selected.fit, selected.data, by) if scale == "points" and selected.data else None
-    if by and table["group"].str.isdigit().all():  # a bare 0 or 1 says nothing in a legend
-        table, observed = (
-            own if own is None else own.assign(group=f"{by} " + own["group"]) for own in (table, observed)
-        )
-    return view.content(table, trajectory_figure(table, observed, selected.fit.time_unit, _SCALES[scale]))
+    return view.content(table, trajectory_figure(table, observed, selected.fit.time_unit, _SCALES[scale], by))
 
 
 @callback(view.output("rates"), Input("course-by", "value"), FIT)

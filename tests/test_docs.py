@@ -2,10 +2,13 @@
 
 import json
 import re
+import shlex
 
+from cli import main
 from modelcore.api import make_spec
 from modelcore.data.mapping import Mapping
 from tests.helpers import ROOT
+from tests.test_reading import read
 
 
 def blocks(page, language):
@@ -21,6 +24,20 @@ def test_the_python_page_runs(monkeypatch, capsys):
 def test_the_spec_file_is_valid():
     settings = json.loads(blocks("command.md", "json")[0])
     assert Mapping(**settings.pop("data")).repeats == "last" and make_spec(settings).treatment.gradual
+
+
+def test_the_mapping_is_valid():
+    data = read("id,day,pain,sleep\na,0,None,1\na,1,Mild,2\n", **json.loads(blocks("data.md", "json")[0]))
+    assert data.scores.tolist() == [[0, 2], [1, 1]]
+
+
+def test_the_commands_run(monkeypatch, capsys):
+    monkeypatch.chdir(ROOT)
+    lines = [
+        line for page in ("../README.md", "what-if.md") for block in blocks(page, "sh") for line in block.splitlines()
+    ]
+    commands = [shlex.split(line.partition("symptrace ")[2], comments=True) for line in lines]
+    assert [main(words) for words in commands if words] == [0, 0, 0] and '"power"' in capsys.readouterr().out
 
 
 def test_links_lead_to_files():

@@ -246,3 +246,11 @@ def test_size_depth_and_a_stray_cell_are_limited(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "MAX_BYTES", 10)
     with pytest.raises(InputError, match="larger than the limit"):
         modelcore.read(tmp_path / "stray.xlsx")
+
+
+def test_a_spreadsheets_error_is_named_and_never_an_empty_cell(tmp_path):
+    with pd.ExcelWriter(tmp_path / "book.xlsx", engine="xlsxwriter") as book:
+        small_diary().head(9).to_excel(book, index=False)
+        book.sheets["Sheet1"].write_formula("C3", "=1/0", None, "#DIV/0!")
+    with pytest.raises(InputError, match="Row 3, column “item1”: “#DIV/0!”"):
+        modelcore.read(tmp_path / "book.xlsx")

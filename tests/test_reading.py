@@ -60,6 +60,7 @@ SAVED_AS = {
     "trailing separators": CLEAN.replace("\n", ",\n").encode(),
     "footnote": (CLEAN + "\nExported by the clinic\n").encode(),
     "repeated header": CLEAN.replace("7,0,3", "id,day,q1,q2,weight,site\n7,0,3").encode(),
+    "a row of totals": (CLEAN + "Total,,7,7,,\n").encode(),
     "NA": CLEAN.replace(",,", ",NA,").encode(),
     "scores with decimals": CLEAN.replace(",3,", ",3.0,").encode(),
     "a copied row": (CLEAN + "7,2,1,0,80,Sud\n").encode(),

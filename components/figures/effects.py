@@ -7,7 +7,12 @@ from components.figures.style import ACCENT, Figure, group_colours, text
 from modelcore.data.mapping import DAYS_IN
 
 
-def trajectory_figure(fitted: pd.DataFrame, observed: pd.DataFrame | None, unit: str, y_title: str) -> Figure:
+def trajectory_figure(
+    fitted: pd.DataFrame, observed: pd.DataFrame | None, unit: str, y_title: str, by: str | None
+) -> Figure:
+    if by and fitted["group"].str.isdigit().all():  # a bare 0 or 1 says nothing in a legend
+        fitted = fitted.assign(group=f"{by} " + fitted["group"])
+        observed = None if observed is None else observed.assign(group=f"{by} " + observed["group"])
     domains, groups = list(fitted["domain"].unique()), list(fitted["group"].unique())
     colours = group_colours(groups) if len(groups) > 1 else {groups[0]: ACCENT}
     panels = Panels(domains, f"{unit.capitalize()} since baseline", y_title, 2, share_y=observed is None)

@@ -237,7 +237,7 @@ def controls(fit: Any, scenario: Scenario) -> list[Any]:
         _number(("days",), "Duration in days", scenario.days, min=7, max=3650, allowDecimal=False),
         *own.get("schedule", ()),
         _number(("dropout",), "Dropout in control", scenario.dropout, min=0, max=90),
-        _number(("dropout_ratio",), "Dropout ratio, 1 SD sicker", scenario.dropout_ratio, min=0.1, max=10),
+        _number(("dropout_ratio",), "Its ratio, 1 SD sicker", scenario.dropout_ratio, min=0.1, max=10),
     ]
     assumed = {
         name.replace("sd[", kind)

@@ -119,7 +119,7 @@ def _of_items(fit: IrtFit, data: Any, checks: Tables | None) -> Iterator[tuple[s
             observed_course(fit, data, by) if data else None,
         )
         words = "Dashed: the model's means, with any 95% bands." + " Solid: the observed totals, smoothed." * bool(data)
-        yield "Mean course", words, trajectory_figure(course, observed, unit, "Total score (raw points)")
+        yield "Mean course", words, trajectory_figure(course, observed, unit, "Total score (raw points)", by)
     if fit.variables:
         day = fit.last_day if unit == "days" else min(fit.last_day, 365)
         yield (

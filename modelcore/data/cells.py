@@ -41,6 +41,11 @@ def holds(column: pd.Series, words: Collection[str]) -> Array:
     return found[codes] if found.any() else np.zeros(len(codes), bool)
 
 
+def spelling_key(values: pd.Series) -> pd.Series:
+    """The same for "Male" and "male."."""
+    return values.str.normalize("NFKC").str.casefold().str.rstrip(".")
+
+
 def is_missing(column: pd.Series, declared: Collection[str] = ()) -> Array:
     return holds(column, [*MISSING_WORDS, *declared])
 
@@ -48,7 +53,7 @@ def is_missing(column: pd.Series, declared: Collection[str] = ()) -> Array:
 def whole_numbers_plainly(column: pd.Series) -> pd.Categorical:
     """Labels without the decimals that a program added to all of them, as in 7.0 and 7.0000E+00."""
     values, codes = distinct(column)
-    written = values.str.fullmatch(r"\d{1,15}[.,]0+|\d\.\d+[Ee]\+0\d")
+    written = values.str.fullmatch(r"\d{1,15}[.,]0+|\d(?:\.\d+)?[Ee]\+0\d")
     if not written.any() or not (written | values.str.casefold().isin(MISSING_WORDS)).all():
         return column.array
     numbers = pd.to_numeric(values.where(written).str.replace(",", "."))

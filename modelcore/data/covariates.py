@@ -4,7 +4,15 @@ import numpy as np
 import pandas as pd
 
 from modelcore.base import Array, InputError
-from modelcore.data.cells import decimal_mark, distinct, is_missing, looks_like_dates, to_dates, to_numbers
+from modelcore.data.cells import (
+    decimal_mark,
+    distinct,
+    is_missing,
+    looks_like_dates,
+    spelling_key,
+    to_dates,
+    to_numbers,
+)
 from modelcore.data.dataset import MAX_GROUPS
 from modelcore.data.mapping import Mapping
 from modelcore.data.table import Table
@@ -81,8 +89,8 @@ def column_values(table: Table, mapping: Mapping, name: str) -> pd.Series:
     if not text.any():
         return pd.Series(np.where(missing, np.nan, numbers))
 
-    by_use = values.iloc[np.argsort(-np.bincount(codes), kind="stable")]  # "Male" and "male." join the usual spelling
-    labels = by_use.groupby(by_use.str.normalize("NFKC").str.casefold().str.rstrip(".")).transform("first").sort_index()
+    by_use = values.iloc[np.argsort(-np.bincount(codes), kind="stable")]  # the usual spelling wins
+    labels = by_use.groupby(spelling_key(by_use)).transform("first").sort_index()
     groups = labels.astype("category").take(codes).reset_index(drop=True).mask(missing).cat.remove_unused_categories()
     if len(groups.cat.categories) > MAX_GROUPS or (others.size > text.sum() and np.unique(others).size > 5):
         cause = "{} is not a number, and the column has too many values to be groups."

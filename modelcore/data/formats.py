@@ -17,7 +17,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 import pyreadstat
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineWorkbook, CellError
 
 from modelcore.base import InputError, Problem, listing, refusal
 from modelcore.data import limits
@@ -207,9 +207,9 @@ def _sheet_table(sheet: Any) -> Table:
     if not any(map(any, head := _head(sheet))):
         raise refusal("The sheet is empty.", "Choose another.", setting="sheets")
     header = header_position(head)
-    cells = np.array(sheet.to_python(skip_empty_area=False, preserve_errors=True)[header + 1 :], object).reshape(
-        -1, len(head[0])
-    )
+    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)[header + 1 :]
+    plain = [[str(cell) if type(cell) is CellError else cell for cell in row] for row in rows]  # such as #DIV/0!
+    cells = np.array(plain, object).reshape(-1, len(head[0]))
     columns = [_as_text(pd.Series(own, dtype=object)) for own in cells.T]
     return headed_table(head[header], header + 1, columns, np.arange(len(cells)) + header + 2)
 

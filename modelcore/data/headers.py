@@ -1,5 +1,6 @@
 """Where a sheet's table begins, what its columns are called, and which rows below are no data."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,7 +12,8 @@ from modelcore.base import Array, refusal
 from modelcore.data.table import Table
 
 HEAD_ROWS = 60
-REMARK = "it holds a remark, not data"
+REMARK = "it holds a remark or a sum, not data"
+_SUMMARY = r"(grand )?(totals?|sum|mean|average):?"  # in the first cell of the last row
 SAVE_AS_TABLE = "Save the data as CSV or Excel, with one row of column names above the values."
 
 
@@ -26,6 +28,8 @@ def headed_table(header: Sequence[str], header_row: int, columns: Sequence[pd.Ca
     names = [cell.strip() for cell in header] + [""] * (len(columns) - len(header))
     empty, repeated = _rows_equal_to([""] * len(names), columns), _rows_equal_to(names, columns)
     remarks = _rows_equal_to([""] * (len(names) - 1), columns[1:]) & ~empty if len(names) > 2 else empty & False
+    if len(last := np.flatnonzero(~(empty | remarks))[-1:]):
+        remarks[last] = bool(re.fullmatch(_SUMMARY, columns[0][last[0]].casefold()))
     if (empty | repeated | remarks).all():
         raise refusal("The file has no rows below its column names.", SAVE_AS_TABLE)
     passed_over = {"it is empty": empty, "it repeats the column names": repeated, REMARK: remarks}

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from modelcore.base import Array, Problem, listing, refusal
-from modelcore.data.cells import is_missing, to_numbers, whole_numbers_plainly
+from modelcore.data.cells import distinct, is_missing, spelling_key, to_numbers, whole_numbers_plainly
 from modelcore.data.ledger import Ledger
 from modelcore.data.limits import MAX_COLUMNS, check_cells
 from modelcore.data.mapping import Mapping
@@ -116,9 +116,10 @@ def _of_visit(column: pd.Series, visit: Array, first: Array) -> pd.Categorical |
     ):
         return text_column(column.cat.categories, codes[first])
     rows = np.full(len(first), -1)
+    folded = pd.factorize(spelling_key(distinct(column)[0]))[0]
     for end in (_SAMPLE, None):  # most columns that describe the answer show it at once
         known = np.flatnonzero(~is_missing(column.iloc[:end]))
         rows[visit[known]] = known
-        if (codes[rows[visit[known]]] != codes[known]).any():
+        if (folded[codes[rows[visit[known]]]] != folded[codes[known]]).any():
             return None
     return cells_at(column, rows)

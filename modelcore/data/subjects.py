@@ -8,7 +8,7 @@ import numpy as np
 
 from modelcore.base import Array, Problem
 from modelcore.data.cells import distinct, is_missing, whole_numbers_plainly
-from modelcore.data.table import Table
+from modelcore.data.table import Table, text_column
 from modelcore.instruments import plain
 
 _NAMES = r"usubjid|subjid|patno|p?id|(?:subj|subject|patient|participant|person|user|record)(?:id|no|number)?"
@@ -25,8 +25,11 @@ def find_subject(table: Table, among: Iterable[str]) -> str | None:
 
 
 def with_plain_ids(table: Table, column: str) -> Table:
-    """IDs that a program wrote as 7.0 or 7.0000E+00 are 7, as in the study's other files."""
-    return replace(table, cells=table.cells.assign(**{column: whole_numbers_plainly(table.cells[column])}))
+    """IDs that a program wrote as 7.0, 7.0000E+00 or ７ are 7, as in the study's other files."""
+    ids = whole_numbers_plainly(table.cells[column])
+    return replace(
+        table, cells=table.cells.assign(**{column: text_column(ids.categories.str.normalize("NFKC"), ids.codes)})
+    )
 
 
 def read_subjects(table: Table, column: str) -> tuple[Array, Array, list[Problem]]:

@@ -19,7 +19,12 @@ class DiaryDesign(QuestionnaireDesign):
         """A shift, because a slope near zero leaves nothing to slow."""
         points = round(sum(item.highest - item.lowest for item in fit.items) / 51, 1)
         arms = [{"name": "Placebo"}, {"name": "Active", "shift": round(-0.7 * points, 2)}]
-        course = {"days": 84, "onset": 7, "placebo": -points, "responder_points": 2 * points}
+        course = {
+            "days": int(np.clip(fit.last_day, 7, 84)),
+            "onset": 7,
+            "placebo": -points,
+            "responder_points": 2 * points,
+        }
         return course | {"arms": arms, "compliance": 0.9, "dropout": 0.1}
 
     def analysis_spec(self, shared: dict[str, Any]) -> DiarySpec:
