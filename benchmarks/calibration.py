@@ -14,7 +14,7 @@ from modelcore.compiled import cores, serially
 from modelcore.diagnostics.bands import share_inside
 from modelcore.estimation.marginal import posterior_at
 from modelcore.families import FAMILIES
-from modelcore.families.rate_severity.example import SPEC as EVENTS
+from modelcore.families.rate_severity.published import SPEC as EVENTS
 
 VISIT_ITEMS = [
     "NP2DRES",
@@ -74,10 +74,8 @@ def true_values(setting, fit):
 def loglik_at(fit, data, values):
     """With a rule that the next one confirms, as the fit's own is."""
     likelihood = fit.likelihood(fit.rows(data))
-    posterior, everyone = (
-        posterior_at(likelihood, values, fit.random_effects.loadings(values)),
-        np.arange(len(likelihood.work)),
-    )
+    posterior = posterior_at(likelihood, values, fit.random_effects.loadings(values))
+    everyone = np.arange(len(likelihood.work))
     return posterior.refine(np.full(len(everyone), -1), np.zeros(len(everyone)), 10 * likelihood.tolerances)[1].sum()
 
 
@@ -86,7 +84,8 @@ def one_study(name, seed, with_checks):
     with serially():
         data = simulated(setting, seed)
         fit = modelcore.fit(data, **{"model": setting.model} | setting.spec)
-        truth, found = true_values(setting, fit), {"seed": seed, "converged": fit.converged, "seconds": fit.seconds}
+        truth = true_values(setting, fit)
+        found = {"seed": seed, "converged": fit.converged, "seconds": fit.seconds}
         if with_checks:
             known = {name: own.model_copy(update={"estimate": truth[name]}) for name, own in fit.parameters.items()}
             tables = modelcore.predictive_checks(
@@ -104,7 +103,8 @@ def one_study(name, seed, with_checks):
 
 
 def summary(name, results):
-    studies, tables = pd.DataFrame([found for found, _ in results]), pd.concat([table for _, table in results])
+    studies = pd.DataFrame([found for found, _ in results])
+    tables = pd.concat([table for _, table in results])
     tables = tables.assign(
         covered=tables["truth"].between(tables["lower"], tables["upper"]), error=tables["estimate"] - tables["truth"]
     )

@@ -66,10 +66,8 @@ def run(folder, scales, seed):
                     for group in (server.process.children(), server.dask_workers())
                 ]
             )
-        waits, statuses = (
-            np.concatenate([own.result()[0] for own in exploring]),
-            [each for own in fitting for each in own.result()],
-        )
+        waits = np.concatenate([own.result()[0] for own in exploring])
+        statuses = [each for own in fitting for each in own.result()]
         report(f"{len(waits)} views, 95th percentile", np.percentile(waits, 95), f"s; median {np.median(waits):.2f}")
         errors = sum(own.result()[1] for own in exploring) + len(statuses) - statuses.count("done")
         report(f"Errors, with {len(statuses)} fits of the paper's size", errors, "")

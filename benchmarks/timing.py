@@ -8,7 +8,7 @@ import time
 from contextlib import contextmanager
 
 import modelcore
-from modelcore.families.rate_severity.example import SPEC
+from modelcore.families.rate_severity.published import SPEC
 from tests.helpers import ROOT
 
 PAPERS = {"irt-markov": 127, "longitudinal-irt": 3573, "rate-severity": 1107}

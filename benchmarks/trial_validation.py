@@ -75,7 +75,8 @@ def textbook_ancova():
 def extrapolations():
     for name, size, trials in (("exacerbations", 200, 1500), ("updrs", 50, 1000), ("exact", 50, 800)):
         case = scenario(name, trials=trials)
-        curves, arms = case.power()["curves"], [dict(arm) | {"size": size} for arm in case.scenario.arms]
+        curves = case.power()["curves"]
+        arms = [dict(arm) | {"size": size} for arm in case.scenario.arms]
         for row in scenario(name, arms=arms, trials=trials).power()["summary"].itertuples():
             own = curves[curves["analysis"] == row.analysis]
             extrapolated = np.interp(2 * size, own["patients"], own["power"])

@@ -29,7 +29,8 @@ def _simulate(arguments: argparse.Namespace) -> None:
     tables = case.power(
         arguments.workers, lambda message, _: print(message, end="\r", file=sys.stderr) if sys.stderr.isatty() else None
     )
-    summary, notes = tables["summary"], [*case.cautions, EXTRAPOLATED.format(scenario.patients), MODEL_IS_TRUE]
+    summary = tables["summary"]
+    notes = [*case.cautions, EXTRAPOLATED.format(scenario.patients), MODEL_IS_TRUE]
     if not arguments.json:
         print(
             f"{scenario.name}: {scenario.trials:,} simulated trials of {scenario.patients:,} patients, seed "

@@ -19,7 +19,8 @@ def _stacked(results: dict[str, Tables], name: str) -> pd.DataFrame:
 
 
 def course(results: dict[str, Tables], scenario: Scenario, band: str) -> dict[str, Any]:
-    table, effects = _stacked(results, "course"), next(iter(results.values()))["effects"]
+    table = _stacked(results, "course")
+    effects = next(iter(results.values()))["effects"]
     eligible = effects["eligible"].iloc[0]
     note = f"{eligible:.0%} of the population meets the entry criteria." * bool(eligible < 1)
     if "patient_lower" not in table:

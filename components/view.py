@@ -136,7 +136,8 @@ clientside_callback(
 def _download(csv_clicks: int | None, excel_clicks: int | None, shown: dict[str, Any]) -> Any:
     if not (csv_clicks or excel_clicks):
         return no_update
-    table, name = shown_table(shown["table"]), "{view}.{part}".format(**ctx.triggered_id)
+    table = shown_table(shown["table"])
+    name = "{view}.{part}".format(**ctx.triggered_id)
     return (
         dcc.send_bytes(to_excel(table), name) if name.endswith("xlsx") else {"content": to_csv(table), "filename": name}
     )

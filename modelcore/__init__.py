@@ -10,8 +10,8 @@ from modelcore.diagnostics.data_report import data_report
 from modelcore.exchange import export_fit, import_fit
 from modelcore.families.irt_markov.published import published_exact
 from modelcore.families.longitudinal_irt.published import published_updrs
-from modelcore.families.rate_severity.example import published_macro
 from modelcore.families.rate_severity.outlook import outlook
+from modelcore.families.rate_severity.published import published_macro
 from modelcore.families.rate_severity.results import conventional, individuals, ratios, sensitivity
 from modelcore.fits import Fit
 from modelcore.irt.curves import information, item_curves

@@ -1,6 +1,7 @@
 """Fitting and checking in one call each. The command and the server's jobs go through these too."""
 
 import json
+import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cache
@@ -8,10 +9,9 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from pydantic import ValidationError
 from threadpoolctl import ThreadpoolController
 
-from modelcore.base import Progress, listing, refusal, settings_error, silent
+from modelcore.base import Progress, listing, refusal, silent, validated
 from modelcore.compiled import in_threads, kernel_folder
 from modelcore.data.dataset import Data, Dataset
 from modelcore.diagnostics.bands import Replicated, Tables
@@ -19,7 +19,7 @@ from modelcore.diagnostics.residuals import ResidualChecks
 from modelcore.diagnostics.vpc import CheckSettings
 from modelcore.families import FAMILIES
 from modelcore.families.family import Family
-from modelcore.fits import Fit, Spec
+from modelcore.fits import Fit, Spec, Study
 from modelcore.irt.model import IrtFit
 
 
@@ -37,10 +37,7 @@ def family_of(model: Any) -> Family:
 
 
 def make_spec(settings: Mapping[str, Any]) -> Spec:
-    try:
-        return family_of(settings.get("model")).spec(**settings)
-    except ValidationError as error:
-        raise settings_error(error) from error
+    return validated(family_of(settings.get("model")).spec, settings)
 
 
 def load_fit(text: str | bytes) -> Fit:
@@ -91,8 +88,16 @@ def fit(
     if not isinstance(data, FAMILIES[spec.model].data):
         raise refusal(f"{spec.model} is not a model for this kind of data.", f"Try {suited_model(data)}.")
     load_kernels(spec.model)
+    began = time.perf_counter()
     with one_blas_thread():
-        return FAMILIES[spec.model].estimate(data, spec, start, progress or silent)
+        result = FAMILIES[spec.model].estimate(data, spec, start, progress or silent)
+    return result.model_copy(update={"seconds": time.perf_counter() - began})
+
+
+def preview(data: Data, spec: Spec) -> tuple[Study, list[str]]:
+    """The rows that a fit would use, and the parameters that it could hold fixed."""
+    model, study, problem = FAMILIES[spec.model].pose(data, spec)
+    return study, model.fixable(problem)
 
 
 def ladder(spec: Spec, data: Data) -> list[Spec]:
@@ -107,10 +112,7 @@ def example(model: str = "irt-markov", **options: Any) -> Any:
 
 def predictive_checks(fit: Fit, data: Data, **settings: Any) -> Tables:
     """Observed summaries beside simulated bands. Keywords are the fields of `CheckSettings`."""
-    try:
-        checks = FAMILIES[fit.spec.model].checks(fit, data, CheckSettings(**settings))
-    except ValidationError as error:
-        raise settings_error(error) from error
+    checks = FAMILIES[fit.spec.model].checks(fit, data, validated(CheckSettings, settings))
     with one_blas_thread():
         return checks.tables(in_threads(checks.chunk, chunk_ranges(checks)))
 

@@ -1,7 +1,7 @@
 """Types that every part of modelcore shares."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ Array = NDArray[Any]
 Values = dict[str, Any]  # parameter name -> number, or an array of numbers to evaluate many at once
 Progress = Callable[[str, float | None], None]  # told what is going on and the share done; raise in it to stop
 
+Model = TypeVar("Model", bound=BaseModel)
 DAYS_A_YEAR = 365.0
 
 
@@ -54,18 +55,21 @@ def refusal(cause: str, remedy: str, **details: Any) -> InputError:
     return InputError(Problem(cause=cause, remedy=remedy, **details))
 
 
-def settings_error(error: ValidationError) -> InputError:
-    """Pydantic's complaints as problems that name the setting."""
-    return InputError(
-        *(
-            Problem(cause=f"This model has no setting “{each['loc'][-1]}”.", remedy="Check its name, and the model.")
-            if each["type"] == "extra_forbidden"
-            else Problem(cause=f"Setting “{'.'.join(map(str, each['loc']))}”: {each['msg']}.", remedy="Correct it.")
-            if each["loc"]
-            else Problem(cause=f"{each['msg'].removeprefix('Value error, ').capitalize()}.", remedy="Correct it.")
-            for each in error.errors()
-        )
-    )
+def validated(kind: type[Model], settings: Mapping[str, Any]) -> Model:
+    """Pydantic's complaints become problems that name the setting."""
+    try:
+        return kind(**settings)
+    except ValidationError as error:
+        raise InputError(*map(_setting_problem, error.errors())) from error
+
+
+def _setting_problem(complaint: Mapping[str, Any]) -> Problem:
+    place, message = complaint["loc"], complaint["msg"]
+    if complaint["type"] == "extra_forbidden":
+        return Problem(cause=f"This model has no setting “{place[-1]}”.", remedy="Check its name, and the model.")
+    if place:
+        return Problem(cause=f"Setting “{'.'.join(map(str, place))}”: {message}.", remedy="Correct it.")
+    return Problem(cause=f"{message.removeprefix('Value error, ').capitalize()}.", remedy="Correct it.")
 
 
 def listing(names: Any, most: int = 8) -> str:

@@ -37,7 +37,8 @@ def nesting(small: Fit, large: Fit) -> Literal["regular", "boundary"] | None:
         return None
     edge = False
     for name in inner.keys() | outer.keys():
-        held, held_outside = inner.get(name, small.when_absent(name)), outer.get(name, large.when_absent(name))
+        held = inner.get(name, small.when_absent(name))
+        held_outside = outer.get(name, large.when_absent(name))
         if held_outside is not None and (held is None or not np.isclose(held, held_outside)):
             return None
         edge |= (
@@ -81,7 +82,8 @@ def compare(fits: Mapping[str, Fit] | Sequence[Fit], reference: str | None = Non
 
 def _pairs_of_parts(fits: dict[str, Fit]) -> dict[str, Fit]:
     """Separate fits of two domains as the one model that they amount to: the joint one without its link."""
-    joints, pairs = [fit.study for fit in fits.values() if len(fit.study.parts) == 2], {}
+    joints = [fit.study for fit in fits.values() if len(fit.study.parts) == 2]
+    pairs = {}
     for (name, one), (other_name, other) in combinations(fits.items(), 2):
         alike = one.spec.model_dump(exclude={"parts", "fixed"}) == other.spec.model_dump(exclude={"parts", "fixed"})
         whole = next((study for study in joints if study.parts == one.study.parts | other.study.parts), None)

@@ -82,7 +82,7 @@ class Fit(Frozen):
     checks: tuple[Check, ...]
     shrinkage: dict[str, float]
     iterations: int
-    seconds: float
+    seconds: float = 0.0
     last_day: float = 0.0  # of the data
     sampling: Sampling | None = None  # with it, estimates are posterior means; `loglik` is still the maximum
 
@@ -211,7 +211,7 @@ def without_data(
     values: dict[str, float], subjects: int, notes: tuple[str, ...], assumed: Collection[str] = ()
 ) -> Values:
     """The fields of a Fit that holds published values, and some that we `assumed`."""
-    unfitted = {"covariance": None, "sandwich": None, "loglik": 0, "free": 0, "iterations": 0, "seconds": 0}
+    unfitted = {"covariance": None, "sandwich": None, "loglik": 0, "free": 0, "iterations": 0}
     return unfitted | {
         "study": Study(subjects=subjects, rows=0, observations=0, fingerprint="", notes=notes),
         "parameters": {
@@ -224,7 +224,7 @@ def without_data(
     }
 
 
-def interval(estimate: Array, se: Array, scale: Array | str = "linear") -> tuple[Array, Array]:
+def interval(estimate: Array, se: Array, scale: Array | str = "linear", critical: float = Z95) -> tuple[Array, Array]:
     """Wald intervals, formed where each parameter is unbounded. One within an SE of zero starts at zero."""
 
     def limit(z: float) -> Array:
@@ -236,7 +236,7 @@ def interval(estimate: Array, se: Array, scale: Array | str = "linear") -> tuple
             [np.asarray(scale) == "log", np.asarray(scale) == "correlation"], [positive, correlation], plain
         )
 
-    return limit(-Z95), limit(Z95)
+    return limit(-critical), limit(critical)
 
 
 def p_value(estimate: Array, se: Array) -> Array:

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 
 from modelcore.data.dataset import Data, Dataset
+from modelcore.data.limits import MAX_UNPACKED_BYTES
 from modelcore.fits import Spec
 
 _PROCESS = 400
+_PACKED = (b"PK\x03\x04", b"\x1f\x8b", b"PAR1")
 
 
 def reading_mb(files: Sequence[tuple[str, bytes]]) -> float:
-    """Packed files, workbooks among them, are taken to hold ten times their size."""
-    return (
-        _PROCESS
-        + sum(len(content) * (40 if content[:2] in (b"PK", b"\x1f\x8b", b"PA") else 5) for _, content in files) / 2**20
-    )
+    """Packed files, workbooks among them, are taken to hold eight times their size."""
+    unpacked = sum(len(content) * (8 if content.startswith(_PACKED) else 1) for _, content in files)
+    return _PROCESS + 5 * min(unpacked, MAX_UNPACKED_BYTES) / 2**20
 
 
 def checking_mb(data: Data) -> float:

@@ -20,6 +20,7 @@ def to_csv(table: pd.DataFrame, **options: Any) -> str:
 
 
 def to_excel(table: pd.DataFrame) -> bytes:
-    file, options = io.BytesIO(), {"strings_to_formulas": False, "strings_to_urls": False, "in_memory": True}
+    file = io.BytesIO()
+    options = {"strings_to_formulas": False, "strings_to_urls": False, "in_memory": True}
     table.to_excel(file, index=False, engine="xlsxwriter", engine_kwargs={"options": options}, freeze_panes=(1, 0))
     return file.getvalue()

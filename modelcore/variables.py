@@ -1,7 +1,7 @@
 """Covariates as numeric columns of a design."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 import numpy as np
@@ -12,6 +12,7 @@ from modelcore.data.dataset import MAX_GROUPS
 
 Role = Literal["baseline", "varying", "arm"]
 _LEAST_SUBJECTS = 5
+_TREATMENT = r"treated|treatment|trt(01[pa])?|arm|group"
 _CONTROL = r"placebo|control|pbo|untreated|usual care|standard.*"
 
 
@@ -30,6 +31,10 @@ class Variable(Frozen):
         if self.level is not None:
             return f"{self.column}: {self.level} against {self.reference}"
         return self.column if self.per == 1 else f"{self.column}, per {self.per:g}"
+
+
+def treatment_column(columns: Iterable[str]) -> str | None:
+    return next((name for name in columns if re.fullmatch(_TREATMENT, name.casefold())), None)
 
 
 def as_groups(values: pd.Series) -> pd.Series:
@@ -99,7 +104,8 @@ def coarsened(rows: Array, counts: Array | None = None) -> tuple[Array, Array]:
     if counts is not None and (counts.min() >= _LEAST_SUBJECTS or len(rows) == 1):
         return rows, counts / counts.sum()
     rows = rows if counts is None else np.repeat(rows, counts, axis=0)
-    standard, group = rows / np.maximum(rows.std(axis=0), 1e-12), np.zeros(len(rows), int)
+    standard = rows / np.maximum(rows.std(axis=0), 1e-12)
+    group = np.zeros(len(rows), int)
 
     def means(values: Array) -> Array:
         return np.array([np.bincount(group, own) for own in values.T]).T / np.bincount(group)[:, None]

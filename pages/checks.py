@@ -117,7 +117,8 @@ def _offer_details(kind: str) -> list[str]:
 def _draw(news: list[Any], kind: str, domain: str, item: str | None, previous: str | None, scale: str, fit: str) -> Any:
     if not news or (tables := current().result(news[0][0])) is None:
         return None
-    selected, table = Selected.of(fit), tables[{"totals": scale, "mirror": "proportions"}.get(kind, kind)]
+    selected = Selected.of(fit)
+    table = tables[{"totals": scale, "mirror": "proportions"}.get(kind, kind)]
     if kind != "totals":
         table = (
             table[table["item"] == item] if kind == "item_scores" and item else table[table["domain"] == (domain or "")]
@@ -126,9 +127,11 @@ def _draw(news: list[Any], kind: str, domain: str, item: str | None, previous: s
         table = table[table["from"] == int(previous)]
     if table.empty:
         return view.content(table, note="These data have too few complete or consecutive answers for this check.")
-    x_title, unit = current().get(Job, news[0][0]).arguments["settings"]["against"], selected.fit.time_unit
+    x_title = current().get(Job, news[0][0]).arguments["settings"]["against"]
+    unit = selected.fit.time_unit
     if "x" in table and not x_title:
-        x_title, table = f"{unit.capitalize()} since baseline", table.assign(x=table["x"] / DAYS_IN[unit])
+        x_title = f"{unit.capitalize()} since baseline"
+        table = table.assign(x=table["x"] / DAYS_IN[unit])
     if kind == "totals" and "scale" not in table:
         table = table.assign(scale="raw points")
     draw = {

@@ -11,7 +11,7 @@ from components.figures import data_report as figures
 from components.figures.style import score_colours
 from components.forms.fields import arms
 from components.parts import address, card, figures_row, folded, link_button, notes, register_page, select
-from modelcore.families.rate_severity.model import treatment_column
+from modelcore.variables import treatment_column
 from pages.common.downloads import Download
 from pages.common.selection import DATASET, dataset_page
 from workspace.records import DatasetRecord
@@ -24,7 +24,8 @@ download = Download("changes")
 @dataset_page("Data report", "/data")
 def layout(record: DatasetRecord, _: dict[str, str]) -> list[Any]:
     data = current().dataset(record.id)
-    tables, groups = current().remembered(record, modelcore.data_report, None), arms(data)
+    tables = current().remembered(record, modelcore.data_report, None)
+    groups = arms(data)
     by = select(
         "report-by",
         None,

@@ -17,7 +17,7 @@ watch = Watch("event-checks")
 _VIEWS = {
     "cumulative": (
         "Events over time",
-        "Lines are the data. Bands hold 95% of 1,000 studies simulated over the same time at risk.",
+        "Lines are the data. Bands hold 95% of 1,000 studies simulated over the same follow-up.",
     ),
     "first-event": (
         "Time to the first event",

@@ -105,7 +105,8 @@ def _draw(news: list[Any]) -> Any:
     if not parts:
         return None, None
     table = pd.concat(parts, ignore_index=True)
-    everyone, by_baseline = table[table["group"] == EVERYONE], table[table["group"] != EVERYONE]
+    everyone = table[table["group"] == EVERYONE]
+    by_baseline = table[table["group"] != EVERYONE]
     titles = "Days since baseline", f"Had an event ({' or '.join(table['scale'].unique())})"
     overall = band_figure(everyone, everyone["fit"], *titles, titles=names, steps=True, columns=2, y_axis=PERCENT)
     if by_baseline.empty:

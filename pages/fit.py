@@ -19,7 +19,7 @@ from components.parts import (
     switch_between,
 )
 from modelcore import InputError, ladder
-from modelcore.api import make_spec, suited_model
+from modelcore.api import make_spec, preview, suited_model
 from modelcore.base import Problem
 from modelcore.families import FAMILIES
 from modelcore.fits import Spec
@@ -40,7 +40,8 @@ _FORM = State("fit-form", "data")  # its model, and the fit that it starts from
 @dataset_page("Fit a model", "/fit")
 def layout(record: DatasetRecord, query: dict[str, str]) -> list[Any]:
     workspace = current()
-    data, fits = workspace.dataset(record.id), workspace.all(FitRecord, dataset=record.id)
+    data = workspace.dataset(record.id)
+    fits = workspace.all(FitRecord, dataset=record.id)
     start = next((fit for fit in fits if fit.id == query.get("start")), None)
     earlier = workspace.fit(start.id).spec if start else None
     suited = [name for name, family in FAMILIES.items() if isinstance(data, family.data)]
@@ -153,7 +154,7 @@ def _preview(*arguments: Any) -> tuple[str, Any]:
     *_, dataset, form = arguments
     try:
         spec = _spec(ctx.inputs_list, dataset, form)
-        study, names = FAMILIES[spec.model].preview(current().dataset(dataset), spec)
+        study, names = preview(current().dataset(dataset), spec)
     except InputError as error:
         return "", problem_alert("This model cannot be fitted", error.problems)
     set_props(field("fixed"), {"data": names})
@@ -218,7 +219,9 @@ def _submit(clicks: list[int], *arguments: Any) -> Any:
     if not any(clicks):
         return no_update
     *_, dataset, form = arguments
-    workspace, jobs, specs = current(), _under_way(dataset), [_spec(ctx.states_list[:4], dataset, form)]
+    workspace = current()
+    jobs = _under_way(dataset)
+    specs = [_spec(ctx.states_list[:4], dataset, form)]
     done = [make_spec(job.arguments["spec"]) for job in jobs]
     if ctx.triggered_id["run"] == "ladder":
         specs = ladder(specs[0], workspace.dataset(dataset))

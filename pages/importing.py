@@ -21,7 +21,8 @@ from workspace.records import DatasetRecord, Upload
 from workspace.server import UPLOAD_ROUTE, current
 
 register_page(__name__, "/import", "Import", None, 1)
-reading, importing = Watch("reading", interval=100), Watch("importing", interval=100)
+reading = Watch("reading", interval=100)
+importing = Watch("importing", interval=100)
 _UPLOAD, _GIVEN = State("import-upload", "data"), State("import-given", "data")
 _CHANGE = Output("import-given", "data", allow_duplicate=True), Output("import-go", "disabled", allow_duplicate=True)
 _ANEW = "anew"

@@ -18,7 +18,8 @@ register_page(__name__, "/individuals", "Patients' rates", "Results", 25, EVENT_
 @fit_page("Patients' rates", "/individuals")
 def layout(selected: Selected) -> list[Any]:
     fit, data = selected.fit, selected.data
-    subjects, everyone = modelcore.individuals(fit, data, selected.estimates), population(fit, data)
+    subjects = modelcore.individuals(fit, data, selected.estimates)
+    everyone = population(fit, data)
     reading = (
         "Bars are each patient's estimate, which a short history pulls towards the average. The dashed line is the "
         "spread that the model finds in the population."

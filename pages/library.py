@@ -147,10 +147,8 @@ def _ask(_: list[int]) -> Any:
     if not ctx.triggered[0]["value"]:
         return no_update
     kind, record = ctx.triggered_id["delete"], ctx.triggered_id["record"]
-    fits, name = (
-        [each.id for each in current().all(FitRecord, dataset=record)],
-        current().get(_KINDS[kind], record).name,
-    )
+    fits = [each.id for each in current().all(FitRecord, dataset=record)]
+    name = current().get(_KINDS[kind], record).name
     scenarios = [each for each in current().all(ScenarioRecord) if each.fit in (record, *fits)]
     lost = [counted(len(own), noun) for noun, own in (("fit", fits), ("scenario", scenarios)) if own]
     along = f", with its {' and '.join(lost)}" if lost else ""

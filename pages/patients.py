@@ -47,7 +47,8 @@ def _pick(rows: list[dict[str, Any]] | None) -> Any:
 )
 def _show(subject: str, scale: str, fit: str) -> tuple[dict[str, Any], dict[str, Any]]:
     selected = Selected.of(fit)
-    tables, unit = modelcore.patient(selected.fit, selected.data, subject), selected.fit.time_unit
+    tables = modelcore.patient(selected.fit, selected.data, subject)
+    unit = selected.fit.time_unit
     events = [
         f"The first symptom-defined exacerbation began on day {day:.0f} ({name})."
         for day, name in tables["event"].to_numpy()

@@ -72,6 +72,7 @@ def _score(answers: list[str], fit: str) -> tuple[Any, Any]:
     if not given:
         return {"note": "Enter at least one answer."}, None
     tables = modelcore.score(model, given)
-    severity, odd = tables["severity"], pd.DataFrame(tables["answers"]).query("surprising").drop(columns="surprising")
+    severity = tables["severity"]
+    odd = pd.DataFrame(tables["answers"]).query("surprising").drop(columns="surprising")
     shown = view.content(severity, position_figure(severity), " ".join(map(_in_words, severity.itertuples())))
     return shown, view.content(odd) if len(odd) else {"note": "None: the answers agree with each other."}

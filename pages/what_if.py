@@ -8,7 +8,8 @@ from dash import ALL, Input, Output, State, callback, ctx, dcc, html, no_update,
 import modelcore
 from components import trial_views, view
 from components.forms import scenario as form
-from components.forms.scenario import ARM_BLOCKS, FIELDS, field
+from components.forms import scenario_fields
+from components.forms.scenario_fields import ARM_BLOCKS, FIELDS, field
 from components.parts import card, download_menu, options, page, problem_alert, register_page, select, switch_between
 from modelcore import InputError
 from modelcore.irt.model import IrtFit
@@ -24,7 +25,8 @@ from workspace.server import current
 
 register_page(__name__, "/what-if", "What if", "Explore", 9, needs_data=False)
 watch = Watch("trials", interval=400)
-_SETTINGS, _SAVED = State("scenario-settings", "data"), State("scenario-saved", "value")
+_SETTINGS = State("scenario-settings", "data")
+_SAVED = State("scenario-saved", "value")
 _FILES = {
     "json": "The scenario, for the command",
     "wide": "One simulated trial, wide",
@@ -148,7 +150,7 @@ def _open(fit: str, scenario: str | None) -> None:
     FIT,
 )
 def _gather(_: list[Any], __: list[Any], fit: str) -> tuple[dict[str, Any], list[str]]:
-    settings = form.settings(*ctx.inputs_list) | {"model": Selected.of(fit).fit.spec.model}
+    settings = scenario_fields.settings(*ctx.inputs_list) | {"model": Selected.of(fit).fit.spec.model}
     return settings, [
         "flex" if each["id"]["number"] < len(settings["arms"]) else "none" for each in ctx.outputs_list[1]
     ]
@@ -156,12 +158,12 @@ def _gather(_: list[Any], __: list[Any], fit: str) -> tuple[dict[str, Any], list
 
 @callback(Output(field("endpoint_items"), "display"), Input(field("endpoint"), "value"))
 def _offer_items(endpoint: str) -> str:
-    return "block" if endpoint == form.OWN_ITEMS else "none"
+    return "block" if endpoint == scenario_fields.OWN_ITEMS else "none"
 
 
 @callback(Input(field("unit"), "value"), State(FIELDS, "value"), FIT, prevent_initial_call=True)
 def _change_unit(unit: str, _: list[Any], fit: str) -> None:
-    for control, props in form.in_other_unit(Selected.of(fit).fit, unit, ctx.states_list[0]):
+    for control, props in scenario_fields.in_other_unit(Selected.of(fit).fit, unit, ctx.states_list[0]):
         set_props(control, props)
 
 
@@ -216,10 +218,8 @@ def _run(_: int, settings: dict[str, Any], overlay: list[str], earlier: list[str
     except InputError:
         cases = {}
     for name, (source, case) in cases.items():
-        record, arguments = (
-            workspace.get(FitRecord, source),
-            case.scenario.model_dump(mode="json", exclude_defaults=True),
-        )
+        record = workspace.get(FitRecord, source)
+        arguments = case.scenario.model_dump(mode="json", exclude_defaults=True)
         job = workspace.find("trials", record, scenario=arguments)
         if ctx.triggered_id == "scenario-run" and job and job.status in ("failed", "cancelled"):
             workspace.retry(job.id)
@@ -264,7 +264,9 @@ def _power(news: list[Any], settings: dict[str, Any], overlay: list[str], fit: s
 def _save(clicks: list[int], settings: dict[str, Any], saved: str | None, name: str, fit: str) -> None:
     if not any(clicks):
         return
-    workspace, name, anew = current(), name.strip() or "Scenario", ctx.triggered_id["scenario-save"] == "anew"
+    workspace = current()
+    name = name.strip() or "Scenario"
+    anew = ctx.triggered_id["scenario-save"] == "anew"
     if anew and saved and name == workspace.get(ScenarioRecord, saved).name:
         name = f"{name} (copy)"
     checked = make_scenario(settings).model_dump(mode="json", exclude_defaults=True)
@@ -283,10 +285,8 @@ def _save(clicks: list[int], settings: dict[str, Any], saved: str | None, name: 
 def _download(clicks: list[int], settings: dict[str, Any], name: str, fit: str) -> Any:
     if not any(clicks):
         return no_update
-    case, kind = (
-        WhatIf(make_scenario(settings | {"name": name or "Scenario"}), current().fit(fit)),
-        ctx.triggered_id["scenario-file"],
-    )
+    case = WhatIf(make_scenario(settings | {"name": name or "Scenario"}), current().fit(fit))
+    kind = ctx.triggered_id["scenario-file"]
     if kind == "json":
         return {"content": case.to_json(), "filename": "scenario.json"}
     text = to_csv(

@@ -36,7 +36,8 @@ def typical_met(values, item, day, last_day):
 
 def answer_probabilities(values, rows, item, scores, effects, mean, last_day):
     """For one subject's answered rows: [node, row, score]."""
-    day, answers = rows["day"].to_numpy(), np.searchsorted(scores, rows[item].to_numpy(int))
+    day = rows["day"].to_numpy()
+    answers = np.searchsorted(scores, rows[item].to_numpy(int))
     theta = mean(values, rows) + effects[:, :1] + effects[:, 1:2] * day / 365
     p = steady_state(values, item, scores, theta)
     if effects.shape[1] == 3 and len(rows) > 1:
@@ -84,7 +85,8 @@ def integrate(joint, start, scale, points):
     spread = np.linalg.inv(precision + precision.T)
     centre, root = start + spread @ fitted[1 : 1 + size], np.linalg.cholesky(spread)
     x, w = np.polynomial.hermite.hermgauss(points)
-    grid, weights = np.array(list(product(x, repeat=size))), np.prod(list(product(w, repeat=size)), axis=1)
+    grid = np.array(list(product(x, repeat=size)))
+    weights = np.prod(list(product(w, repeat=size)), axis=1)
     terms = joint(centre + np.sqrt(2) * grid @ root.T) + (grid**2).sum(axis=1)
     return logsumexp(terms, b=weights) + np.log(np.linalg.det(np.sqrt(2) * root))
 
@@ -93,7 +95,8 @@ def loglik(fit, data, points, mean=plain_mean):
     """Of the fit, only its estimates are used, and its subjects' estimates as a place to start each grid."""
     frame = data.to_frame()
     frame = frame.rename(columns=dict(zip(frame.columns[:2], ["id", "day"], strict=True)))
-    scores, starts = {item.name: item.scores for item in fit.items}, fit.subject_estimates(data)
+    scores = {item.name: item.scores for item in fit.items}
+    starts = fit.subject_estimates(data)
 
     def one(group):
         return subject_loglik(fit.values, group[1], scores, mean, frame["day"].max(), starts.loc[group[0]], points)

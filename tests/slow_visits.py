@@ -14,7 +14,9 @@ def covariance(values, names):
 
 def conditional(values, items, rows, effects, names):
     """One subject's log-density for each row of `effects`. `rows` has `years`, and may have `hy2`."""
-    total, years, stage = 0, rows["years"].to_numpy(), rows["hy2"].to_numpy() if "hy2" in rows else 0
+    total = 0
+    years = rows["years"].to_numpy()
+    stage = rows["hy2"].to_numpy() if "hy2" in rows else 0
     for item in items:
         prefix = f"{item.domain}." if item.domain else ""
         level, time, effect, interaction = (

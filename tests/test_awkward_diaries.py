@@ -104,7 +104,7 @@ def test_a_missing_answer_makes_the_total_missing(frame):
 
 def test_a_missing_covariate_is_counted_and_sets_the_fit_apart(frame, plain):
     fit = modelcore.fit(
-        modelcore.read(frame.assign(age=frame["age"].where(frame["id"] > "SIM-003"))), covariates=["age"]
+        modelcore.read(frame.assign(age=frame["age"].where(frame["id"] > "SIM-0003"))), covariates=["age"]
     )
     assert fit.study.subjects == 27 and "3 subjects" in fit.study.notes[0]
     assert modelcore.compare([plain, fit])["data"].tolist() == [1, 2]

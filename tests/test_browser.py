@@ -56,7 +56,7 @@ def walk_every_view(user, item):
 
 def test_from_a_troublesome_upload_to_every_view(user, tmp_path):
     frame = study(subjects=30, days=45).to_frame().rename(columns={"id": "who", "item9": MARKUP})
-    frame = frame.assign(who=frame["who"].replace("SIM-001", "=1+1"), item2=frame["item2"].mask(frame.index == 3, -99))
+    frame = frame.assign(who=frame["who"].replace("SIM-0001", "=1+1"), item2=frame["item2"].mask(frame.index == 3, -99))
     pd.concat([frame, frame.tail(1).assign(item8=(frame["item8"].iloc[-1] + 1) % 4)]).to_csv(
         tmp_path / "my diary.csv", index=False, sep=";"
     )

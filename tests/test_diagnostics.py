@@ -81,10 +81,8 @@ def test_bands_hold_about_95_percent_under_the_true_model(fit, data):
 
 def test_replicates_do_not_depend_on_their_chunks(fit, data):
     checks = PredictiveChecks(fit, data, CheckSettings(seed=5))
-    whole, parts = (
-        checks.tables([checks.chunk(range(9))]),
-        checks.tables([checks.chunk(range(2)), checks.chunk(range(2, 9))]),
-    )
+    whole = checks.tables([checks.chunk(range(9))])
+    parts = checks.tables([checks.chunk(range(2)), checks.chunk(range(2, 9))])
     for name in whole:
         pd.testing.assert_frame_equal(whole[name], parts[name])
 
@@ -169,8 +167,10 @@ def test_residuals_are_conditional_on_the_previous_answer(fit24, diary24):
             for name, rows in frame.groupby("id", sort=False)
         ]
         columns[item.name] = frame[item.name].astype(float) - np.concatenate(expected)
-    residuals, tables = pd.DataFrame(columns), modelcore.residual_checks(fit24, diary24)
-    matrix, lagged = tables["correlations"]["correlation"].to_numpy().reshape(4, 4), tables["lagged"]
+    residuals = pd.DataFrame(columns)
+    tables = modelcore.residual_checks(fit24, diary24)
+    matrix = tables["correlations"]["correlation"].to_numpy().reshape(4, 4)
+    lagged = tables["lagged"]
     assert matrix[np.triu_indices(4, 1)] == pytest.approx(residuals.corr().to_numpy()[np.triu_indices(4, 1)], abs=1e-4)
     assert lagged["observed"].to_numpy() == pytest.approx(
         residuals.corrwith(residuals.groupby(frame["id"]).shift()), abs=1e-4

@@ -40,7 +40,9 @@ VARIANTS = {
 
 def mean(values, rows):
     get, day = lambda name: values.get(name, 0), rows["day"].to_numpy()
-    age, male, arm = rows["age"].to_numpy(), (rows["sex"] == "male").to_numpy(), rows["arm"].to_numpy()
+    age = rows["age"].to_numpy()
+    male = (rows["sex"] == "male").to_numpy()
+    arm = rows["arm"].to_numpy()
     started = np.where(day > 0, 1 - 2 ** (-day / values["onset"]) if "onset" in values else 1, 0)
     level = get("intercept") + get("age") * age + get("sex[male]") * male + get("dose") * rows["dose"].to_numpy()
     rate = get("slope") + get("age:time") * age + get("sex[male]:time") * male + get("arm:time") * arm * (day > 0)
@@ -115,7 +117,8 @@ def test_a_variance_can_be_fixed_at_zero(data):
 def test_an_earlier_fit_gives_settings_and_a_head_start(data, free):
     again = modelcore.fit(data, start=free)
     assert again.spec == free.spec and again.iterations <= 2 < free.iterations
-    smaller, cold = modelcore.fit(data, start=free, covariates=[]), modelcore.fit(data, correlated=True)
+    smaller = modelcore.fit(data, start=free, covariates=[])
+    cold = modelcore.fit(data, correlated=True)
     assert smaller.loglik == pytest.approx(cold.loglik, abs=0.01)
 
 

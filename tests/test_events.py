@@ -3,6 +3,7 @@
 import json
 import os
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ import modelcore
 from cli import main
 from modelcore.diagnostics.bands import share_inside
 from modelcore.families.rate_severity import results
-from modelcore.families.rate_severity.example import RATIOS, SPEC, blank_study
+from modelcore.families.rate_severity.published import RATIOS, SPEC, blank_study
 from tests.helpers import REFERENCE, assert_covariance_matches_the_likelihood, z_scores
 
 GRID = json.loads((REFERENCE / "events1107.grid.json").read_text())
@@ -35,9 +36,10 @@ def test_the_command_agrees_with_the_dense_grid(capsys):
     assert result["converged"] and result["loglik"] == pytest.approx(GRID["loglik"], abs=0.01)
     assert table["se"].to_dict() == pytest.approx(GRID["se"], rel=0.02)
     assert ((table["estimate"] - table.index.map(GRID["estimate"])).abs() / table["se"]).max() < 0.02
-    assert (table["upper"] - table["estimate"]).to_numpy() == pytest.approx(
-        stats.t.ppf(0.975, 1105) * table["se"].to_numpy()
-    )
+    estimate, reach = table["estimate"], stats.t.ppf(0.975, 1105) * table["se"]
+    upper = (estimate + reach).mask(table.index.str.match("var|shape"), estimate * np.exp(reach / estimate))
+    upper.iloc[-1] = np.tanh(np.arctanh(estimate.iloc[-1]) + reach.iloc[-1] / (1 - estimate.iloc[-1] ** 2))
+    assert table["upper"].to_dict() == pytest.approx(upper.to_dict(), rel=1e-4)
 
 
 def waiting_time(hazard, shape, speed):
@@ -49,12 +51,12 @@ def waiting_time(hazard, shape, speed):
 
 def slow_loglik(fit, data):
     """From scipy's distributions, on one plain grid for all subjects."""
-    values, axis = {"shape": 1, "corr[rate,severity]": 0} | fit.values, np.linspace(-7, 7, 71)
-    weights, link = stats.norm.pdf(axis) * (axis[1] - axis[0]), values["corr[rate,severity]"]
-    rate, severity = (
-        values["sd[rate]"] * axis[:, None],
-        values["sd[severity]"] * (link * axis[:, None] + np.sqrt(1 - link**2) * axis),
-    )
+    values = {"shape": 1, "corr[rate,severity]": 0} | fit.values
+    axis = np.linspace(-7, 7, 71)
+    weights = stats.norm.pdf(axis) * (axis[1] - axis[0])
+    link = values["corr[rate,severity]"]
+    rate = values["sd[rate]"] * axis[:, None]
+    severity = values["sd[severity]"] * (link * axis[:, None] + np.sqrt(1 - link**2) * axis)
     total = 0
     for subject, own in data.covariates.iterrows():
         speed, odds = (
@@ -125,17 +127,16 @@ def test_the_example_recovers_table_2(fit, example):
     table = modelcore.ratios(fit).query("measure != 'Acceleration factor'")
     errors = np.log(table["upper"] / table["estimate"]) / 1.962
     assert (np.abs(np.log(table["estimate"] / np.array(list(RATIOS.values())).T.ravel())) / errors).max() < 3.5
-    structure, table = (
-        {"shape": 0.967, "var[rate]": 0.55, "var[severity]": 2.25, "corr[rate,severity]": -0.18},
-        fit.table(),
-    )
+    structure = {"shape": 0.967, "var[rate]": 0.55, "var[severity]": 2.25, "corr[rate,severity]": -0.18}
+    table = fit.table()
     assert all(
         abs(table.loc[name, "estimate"] - value) < 3.5 * table.loc[name, "se"] for name, value in structure.items()
     )
 
 
 def test_ratios_follow_their_definitions(fit):
-    table, values = modelcore.ratios(fit).set_index(["term", "measure"])["estimate"]["age, per 10"], fit.values
+    table = modelcore.ratios(fit).set_index(["term", "measure"])["estimate"]["age, per 10"]
+    values = fit.values
     expected = [values["shape"] * values["rate.age"], -values["rate.age"], values["severity.age"]]
     assert table.tolist() == pytest.approx(np.exp(expected))
 
@@ -146,7 +147,8 @@ def test_without_random_effects_it_is_a_poisson_and_a_logistic_regression(exampl
     fit = modelcore.fit(
         example, treatment="treated", covariates=["male"], interactions=["male"], hazard="exponential", random="none"
     )
-    people, (events, graded, severe) = example.covariates, fit.outcomes(example).counts(1107)
+    people = example.covariates
+    events, graded, severe = fit.outcomes(example).counts(1107)
     design = np.column_stack([np.ones(1107), people["treated"], people["male"], people["treated"] * people["male"]])
     rate = sm.GLM(events, design, sm.families.Poisson(), exposure=example.years_at_risk).fit()
     severity = sm.GLM(np.c_[severe, graded - severe][graded > 0], design[graded > 0], sm.families.Binomial()).fit()
@@ -203,10 +205,8 @@ def test_checks_hold_and_their_observed_lines_are_the_plain_ones(fit, example):
         outcomes.severe.sum(),
     ]
     first = arm.events.groupby("subject")["day"].min().reindex(range(len(arm.subject_ids)))
-    curve, point = (
-        SurvfuncRight(first.fillna(pd.Series(arm.last_days)), first.notna()),
-        tables["first_event"].query("group == 'treated: 1'").iloc[40],
-    )
+    curve = SurvfuncRight(first.fillna(pd.Series(arm.last_days)), first.notna())
+    point = tables["first_event"].query("group == 'treated: 1'").iloc[40]
     assert point.observed == pytest.approx(1 - curve.surv_prob[curve.surv_times <= point.x][-1], abs=1e-6)
     assert tables["at_risk"].query("x == 0")["at_risk"].sum() == 1107
     assert (
@@ -218,43 +218,32 @@ def test_checks_hold_and_their_observed_lines_are_the_plain_ones(fit, example):
 
 
 def test_predicted_chances_match_fresh_patients_by_decile():
-    truth, blank = modelcore.published_macro(), blank_study(7, 3000)
-    data = truth.simulate(replace(blank, spans=blank.spans.assign(stop=730.0)), seed=8)
-    counts = (
-        data.events.assign(all=1, year=data.events["day"] // 365)
-        .pivot_table(["all", "grade"], "subject", "year", "sum")
-        .reindex(range(3000))
-        .fillna(0)
-    )
-    chances = np.array(
-        [
-            modelcore.outlook(
-                truth,
-                dict(own),
-                past_years=1,
-                events=counts.loc[index, ("all", 0)],
-                severe=counts.loc[index, ("grade", 0)],
-            )["summary"]
-            .query(f"treatment == 'treated: {own.treated:.0f}'")[["at_least_one", "at_least_two"]]
-            .to_numpy()
-            .ravel()
-            for index, own in data.covariates.iterrows()
-        ]
-    )
+    """Patients differ in three covariates only, so that few distinct outlooks are needed."""
+    truth, blank, varying = modelcore.published_macro(), blank_study(7, 6000), ["treated", "male", "hospital"]
+    people = blank.covariates.assign(**{name: truth.typical[name] for name in truth.typical.keys() - varying})
+    data = truth.simulate(replace(blank, covariates=people, spans=blank.spans.assign(stop=730.0)), seed=8)
+    events = data.events.assign(all=1, year=data.events["day"] // 365)
+    counts = events.pivot_table(["all", "grade"], "subject", "year", "sum").reindex(range(6000)).fillna(0)
+
+    @cache
+    def chances_of(events, severe, *own):
+        covariates = dict(zip(varying, own, strict=True))
+        summary = modelcore.outlook(truth, covariates, past_years=1, events=events, severe=severe)["summary"]
+        return summary[summary["treatment"] == f"treated: {own[0]:.0f}"].filter(like="at_least").to_numpy().ravel()
+
+    patients = np.column_stack([counts["all", 0], counts["grade", 0], people[varying]]).tolist()
+    chances = np.array([chances_of(*patient) for patient in patients])
     happened = [counts[kind, 1] >= least for kind in ("all", "grade") for least in (1, 2)]
     for chance, seen in zip(chances.T, happened, strict=True):
-        deciles = (
-            pd.DataFrame({"gap": seen - chance, "variance": chance * (1 - chance)}).groupby(pd.qcut(chance, 10)).sum()
-        )
-        assert stats.chi2.sf((deciles["gap"] ** 2 / deciles["variance"]).sum(), 10) > 0.005
+        gaps = pd.DataFrame({"gap": seen - chance, "variance": chance * (1 - chance)})
+        deciles = gaps.groupby(pd.qcut(chance, 10, duplicates="drop")).sum()
+        assert stats.chi2.sf((deciles["gap"] ** 2 / deciles["variance"]).sum(), len(deciles)) > 0.005
 
 
 def test_the_table_of_counts_adds_up_to_the_summary(fit):
     tables = modelcore.outlook(fit, {"age": 80}, past_years=2, events=5, severe=3, ungraded=1, horizon_years=1.5)
-    counts, summary = (
-        tables["counts"].query("treatment == 'treated: 1'"),
-        tables["summary"].query("treatment == 'treated: 1'"),
-    )
+    counts = tables["counts"].query("treatment == 'treated: 1'")
+    summary = tables["summary"].query("treatment == 'treated: 1'")
     assert counts["chance"].sum() == pytest.approx(1)
     assert [counts[~counts[kind].isin(["0", "1"])]["chance"].sum() for kind in ("events", "severe")] == pytest.approx(
         summary["at_least_two"].tolist()
@@ -301,3 +290,11 @@ def test_real_studies_fit_and_are_checked():
         pilot.about.notes
     )
     assert len(modelcore.predictive_checks(fit, pilot, replicates=50, stratify="ARM")["cumulative"])
+
+
+def test_checks_are_centred_on_a_study_whose_episodes_take_time_out_of_risk():
+    rows = modelcore.example("rate-severity", seed=4, subjects=6000).to_frame()
+    rows["episode_end"] = (rows["day"] + np.random.default_rng(0).integers(20, 70, len(rows))).where(rows["event"] == 1)
+    data = modelcore.read(rows)
+    last = modelcore.predictive_checks(modelcore.fit(data), data, replicates=30)["cumulative"].query("events == 'All'")
+    assert len(data.spans) > 9000 and last["median"].iloc[-1] == pytest.approx(last["observed"].iloc[-1], rel=0.02)

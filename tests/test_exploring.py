@@ -70,7 +70,8 @@ def test_a_score_is_the_posterior_under_the_populations_mixture():
         likelihood = np.prod([chances(UPDRS, name, theta)[own] for name, own in answers.items() if own is not None])
         return likelihood * (shares @ norm.pdf(theta - stage))
 
-    (found,), total = modelcore.score(UPDRS, answers)["severity"].itertuples(), quad(density, -8, 9)[0]
+    (found,) = modelcore.score(UPDRS, answers)["severity"].itertuples()
+    total = quad(density, -8, 9)[0]
     assert (found.domain, found.answered) == ("part3", 3)
     assert found.severity == pytest.approx(quad(lambda theta: theta * density(theta), -8, 9)[0] / total, abs=1e-4)
     assert [quad(density, -8, limit)[0] / total for limit in (found.lower, found.upper)] == pytest.approx(
@@ -112,7 +113,8 @@ def test_the_list_leads_to_the_fastest_and_the_worst_fitting(marked):
 
 def test_a_patients_course_is_their_estimate_and_widens_ahead(marked):
     fit, data = marked
-    tables, own = modelcore.patient(fit, data, f"{MARKER}-003"), fit.subject_estimates(data).loc[f"{MARKER}-003"]
+    tables = modelcore.patient(fit, data, f"{MARKER}-003")
+    own = fit.subject_estimates(data).loc[f"{MARKER}-003"]
     course, values = tables["course"].query("scale == 'severity'"), fit.values
     slope = values["slope"] + values["weight:time"] * 73.237 + own["slope"]
     expected = values["weight"] * 73.237 + own["intercept"] + slope * course["day"] / 365
@@ -150,7 +152,8 @@ def test_an_exported_fit_holds_no_subject_unless_asked(marked):
     text = modelcore.export_fit(fit)
     assert MARKER not in text and "71.237" in fit.model_dump_json() and "71.237" not in text
     assert min(json.loads(text)["fit"]["severities"][""]["shares"]) >= 5 / 29
-    bare, whole = modelcore.import_fit(text), modelcore.import_fit(modelcore.export_fit(fit, data, "Mine"))
+    bare = modelcore.import_fit(text)
+    whole = modelcore.import_fit(modelcore.export_fit(fit, data, "Mine"))
     assert bare.data is None and bare.fit.table().equals(fit.table())
     assert (whole.name, whole.fit, whole.data.fingerprint()) == ("Mine", fit, data.fingerprint())
 

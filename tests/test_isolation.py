@@ -41,7 +41,8 @@ def rows_of(server, owner):
 def first(hosted):
     """A visitor with one of everything, all named by SECRET."""
     client, own = DashClient(hosted.url), SimpleNamespace(queries=[], jobs=[])
-    diary, events = study(subjects=8, days=10).to_frame(), modelcore.example("rate-severity", subjects=80).to_frame()
+    diary = study(subjects=8, days=10).to_frame()
+    events = modelcore.example("rate-severity", subjects=80).to_frame()
     bayes = {"model": "longitudinal-irt", "method": "bayes", "warmup": 20, "draws": 20, "random_slope": False}
     for rows, specs in (
         (diary, [{"model": "irt-markov", "met": "none"}, bayes]),
@@ -78,7 +79,9 @@ def first(hosted):
             }
             own.queries.append(ids | {"scenario": scenario, "job": job.id, "settings": settings})
     workspace.share(fit.id)
-    own.client, own.workspace, own.jobs = client, workspace, [job.id for job in workspace.all(Job)]
+    own.client = client
+    own.workspace = workspace
+    own.jobs = [job.id for job in workspace.all(Job)]
     return own
 
 

@@ -98,7 +98,8 @@ def expected():
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_a_diary_in_every_layout_and_format_gives_the_same_fit(tmp_path, expected, layout):
-    frames, asked = LAYOUTS[layout](small_diary()), {"time_unit": "days"} if layout == "NONMEM" else {}
+    frames = LAYOUTS[layout](small_diary())
+    asked = {"time_unit": "days"} if layout == "NONMEM" else {}
     for suffix in FORMATS:
         data = modelcore.read(*saved(frames, suffix, tmp_path), **asked)
         assert estimates(data, **DIARY_FIT) == pytest.approx(expected, rel=1e-7, abs=1e-9), suffix
@@ -201,7 +202,8 @@ def test_any_answers_survive_any_layout_and_format(tmp_path_factory, draw):
 
 @pytest.mark.parametrize("suffix", ["csv.gz", "zip", "xlsx", "xpt", "sav", "dta", "parquet"])
 def test_a_damaged_file_gives_a_dataset_or_a_message(tmp_path, suffix):
-    (path,), generator = saved([small_diary().head(40)], suffix, tmp_path), np.random.default_rng(0)
+    (path,) = saved([small_diary().head(40)], suffix, tmp_path)
+    generator = np.random.default_rng(0)
     whole, refused = path.read_bytes(), 0
     for place in generator.integers(4, len(whole), 12):
         for content in (whole[:place], whole[:place] + generator.bytes(3) + whole[place + 3 :]):

@@ -32,7 +32,8 @@ def test_mmrm_agrees_with_a_direct_reml_fit():
     outcomes = design @ generator.normal(size=(3, 3)) + generator.normal(size=(60, 3)).cumsum(axis=1)
     outcomes[generator.random((60, 3)) < 0.2] = np.nan
     seen = np.isfinite(outcomes).ravel()
-    x, y = np.einsum("np,vw->nvwp", design, np.eye(3)).reshape(180, 9)[seen], outcomes.ravel()[seen]
+    x = np.einsum("np,vw->nvwp", design, np.eye(3)).reshape(180, 9)[seen]
+    y = outcomes.ravel()[seen]
 
     def generalised(root):
         lower = np.zeros((3, 3))
@@ -49,7 +50,8 @@ def test_mmrm_agrees_with_a_direct_reml_fit():
 
 @pytest.mark.parametrize("settings", [{}, {"met": "power", "box_cox": True}, {"met": "none", "covariates": ["age"]}])
 def test_pooling_fixed_items_gives_the_same_fit(monkeypatch, settings):
-    data, spec = study(values={"sd[slope]": 3.0}, subjects=20, days=30), DiarySpec(items_from="EXACT", **settings)
+    data = study(values={"sd[slope]": 3.0}, subjects=20, days=30)
+    spec = DiarySpec(items_from="EXACT", **settings)
     pooled = modelcore.fit(data, spec)
     assert isinstance(pooled.likelihood_given(data, pooled.values), PooledLikelihood)
     monkeypatch.setattr(
@@ -76,10 +78,8 @@ def test_prediction_bands_hold_the_trials():
     case = modelcore.what_if(
         "longitudinal-irt", arms=arms(30, slowing=0.5), entry=(15, 40), dropout=0.3, dropout_ratio=2
     )
-    band, design = (
-        case.course()["course"].query("measure == 'total' and day == 730 and arm == 'Placebo'").iloc[0],
-        case.design,
-    )
+    band = case.course()["course"].query("measure == 'total' and day == 730 and arm == 'Placebo'").iloc[0]
+    design = case.design
     means, staying = [], []
     for seed in range(100):
         rows = design.simulate(design.values, 1, np.random.default_rng(seed)).to_frame()

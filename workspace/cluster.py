@@ -44,7 +44,8 @@ def make_keys(folder: Path) -> None:
     """One certificate that every member shows and trusts. Whoever has its key can run code on the workers."""
     if (folder / "key.pem").exists():
         return
-    key, name = rsa.generate_private_key(65537, 3072), x509.Name.from_rfc4514_string("CN=symptrace")
+    key = rsa.generate_private_key(65537, 3072)
+    name = x509.Name.from_rfc4514_string("CN=symptrace")
     now = datetime.now(UTC)
     builder = x509.CertificateBuilder(
         name, name, key.public_key(), x509.random_serial_number(), now - timedelta(days=1), now + timedelta(days=3650)
@@ -110,7 +111,9 @@ class Cluster:
     """A connection, and what was last seen of its workers."""
 
     def __init__(self, client: Client, settings: Settings) -> None:
-        self.client, self.is_local, self._patience = client, not settings.scheduler, settings.patience_seconds
+        self.client = client
+        self.is_local = not settings.scheduler
+        self._patience = settings.patience_seconds
         self.workers: list[str] = []
         self._seen, self._largest_mb, self._free_mb = time.monotonic(), 0.0, 0.0
         self._reserved_mb, self._lock = 0.0, threading.Lock()
@@ -144,11 +147,9 @@ class Cluster:
                 worker["host"]: worker["resources"].get("MB", worker["memory_limit"] / 2**20) or float("inf")
                 for worker in found.values()
             }
-            self._seen, self._largest_mb, self._free_mb = (
-                time.monotonic(),
-                max(by_machine.values()),
-                sum(by_machine.values()),
-            )
+            self._seen = time.monotonic()
+            self._largest_mb = max(by_machine.values())
+            self._free_mb = sum(by_machine.values())
 
     def check_workers(self) -> None:
         if time.monotonic() - self._seen > self._patience and not self.workers:

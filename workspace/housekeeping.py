@@ -2,7 +2,8 @@
 
 import time
 
-from workspace.owned import TABLES, Workspace
+from workspace.owned import Workspace
+from workspace.owned.records import TABLES
 from workspace.records import DatasetRecord, FitRecord, Job, ScenarioRecord, Upload
 from workspace.services import Services
 

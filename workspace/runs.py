@@ -26,7 +26,8 @@ from modelcore.trials.scenario import make_scenario
 from modelcore.whatif import WhatIf
 from workspace import tasks
 from workspace.cluster import Cluster
-from workspace.owned import MAX_NAME, Workspace
+from workspace.owned import Workspace
+from workspace.owned.records import MAX_NAME
 from workspace.records import DatasetRecord, FitRecord, Job, Upload
 from workspace.services import Services
 from workspace.store import insert, new_id
@@ -51,8 +52,13 @@ def _fit_record(name: str, dataset: str | None, fit: Fit, subjects: pd.DataFrame
 class Run:
     def __init__(self, job: Job, services: Services, cluster: Cluster, compiled: threading.Event) -> None:
         self.job, self.name = job, f"{job.id}-{job.attempts}"
-        self._store, self._cache, self._cluster, self._compiled = services.store, services.cache, cluster, compiled
-        self._client, self._workspace, self._reserved_mb = cluster.client, Workspace(services, job.owner), 0.0
+        self._store = services.store
+        self._cache = services.cache
+        self._cluster = cluster
+        self._compiled = compiled
+        self._client = cluster.client
+        self._workspace = Workspace(services, job.owner)
+        self._reserved_mb = 0.0
 
     def update(self, database: sqlite3.Connection | None = None, **fields: Any) -> bool:
         """Change the job's row, if it is still wanted."""
@@ -211,7 +217,8 @@ class Run:
         self._replicate("trials", WhatIf.trials, WhatIf(make_scenario(scenario), fit))
 
     def _fit_and_data(self) -> tuple[Any, Any]:
-        fit, data = self._workspace.fit(str(self.job.fit)), self._workspace.dataset(str(self.job.dataset))
+        fit = self._workspace.fit(str(self.job.fit))
+        data = self._workspace.dataset(str(self.job.dataset))
         self._reserve(checking_mb(data))
         return fit, data
 
@@ -223,7 +230,8 @@ class Run:
         """Keep one chunk on each worker, so that other jobs get their turn, and publish results as they grow."""
         remote = self._submit(build, *arguments)
         checks, due = self._await(remote), 0.0
-        waiting, running = deque(enumerate(chunk_ranges(checks))), dict[Future, tuple[int, range, str]]()
+        waiting = deque(enumerate(chunk_ranges(checks)))
+        running = dict[Future, tuple[int, range, str]]()
         early, chunks, done = dict[int, tuple[range, Any]](), list[Any](), 0
 
         def top_up() -> None:

@@ -37,16 +37,12 @@ class Host:
             "CACHE_DEFAULT_TIMEOUT": 0,
             "CACHE_THRESHOLD": 5000,
         }
-        self.services, self.access = (
-            Services(store, Cache(server, config=cache), settings),
-            Access(server, store, settings),
-        )
+        self.services = Services(store, Cache(server, config=cache), settings)
+        self.access = Access(server, store, settings)
         self._stopping, self._lock = threading.Event(), threading.Lock()
         self._thread: threading.Thread | None = None
-        server.extensions["symptrace"], server.jinja_loader = (
-            self,
-            FileSystemLoader(Path(__file__).parent / "templates"),
-        )
+        server.extensions["symptrace"] = self
+        server.jinja_loader = FileSystemLoader(Path(__file__).parent / "templates")
         harden(server, settings.prefix, script_hashes)
         server.before_request(self.start_dispatcher)
         server.add_url_rule(

@@ -46,7 +46,8 @@ def band_figure(
 
 def bands_under_one_line(table: pd.DataFrame, panel: str, model: str, x_title: str, y_title: str) -> Figure:
     """Cumulative shares: in each panel the data once, over a band for each model."""
-    titles, colours = list(table[panel].unique()), group_colours(list(table[model].unique()))
+    titles = list(table[panel].unique())
+    colours = group_colours(list(table[model].unique()))
     panels = Panels(titles, x_title, y_title, columns=4, y_axis=PERCENT)
     for (title, name), rows in table.groupby([panel, model], sort=False):
         panels.band(titles.index(title), name, rows["x"], rows, colours[name] if len(colours) > 1 else None, steps=True)

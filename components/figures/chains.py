@@ -12,10 +12,8 @@ _MOST_POINTS = 500
 def trace_figure(draws: pd.DataFrame) -> Figure:
     """A panel for each parameter and a line for each chain, thinned for drawing."""
     chains = dict(iter(draws.groupby("chain")))
-    colours, panels = (
-        group_colours(list(chains)),
-        Panels(list(draws), "Draw, after warm-up", "", 2, share_y=False, inner=110),
-    )
+    colours = group_colours(list(chains))
+    panels = Panels(list(draws), "Draw, after warm-up", "", 2, share_y=False, inner=110)
     for chain, own in chains.items():
         shown = own.iloc[:: int(np.ceil(len(own) / _MOST_POINTS))]
         for index, name in enumerate(draws):

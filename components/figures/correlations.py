@@ -12,7 +12,8 @@ _DIVERGING = [[0, "rgb(61,106,214)"], [0.5, "rgb(247,247,247)"], [1, "rgb(214,72
 def heatmap(table: pd.DataFrame, diagonal: str) -> Figure:
     """From a row for each pair: its two names, then `correlation`. `diagonal` says what stands on it."""
     titles = list(table.iloc[:, 0].unique())
-    matrix, size = table["correlation"].to_numpy().reshape(len(titles), -1), len(titles)
+    matrix = table["correlation"].to_numpy().reshape(len(titles), -1)
+    size = len(titles)
     reach, roomy = max(0.3, float(np.nan_to_num(np.abs(matrix)).max())), size <= 18
     hover = [[f"{short(a)}<br>{short(b) if a != b else diagonal}" for b in titles] for a in titles]
     trace = {

@@ -17,7 +17,9 @@ def trajectory_figure(
     colours = group_colours(groups) if len(groups) > 1 else {groups[0]: ACCENT}
     panels = Panels(domains, f"{unit.capitalize()} since baseline", y_title, 2, share_y=observed is None)
     for (domain, group), rows in fitted.groupby(["domain", "group"], sort=False):
-        panel, name, time = domains.index(domain), f"{group}, model", rows["day"] / DAYS_IN[unit]
+        panel = domains.index(domain)
+        name = f"{group}, model"
+        time = rows["day"] / DAYS_IN[unit]
         panels.band(panel, None, time, rows, colours[group], legendgroup=text(name))
         panels.line(panel, name, time, rows["estimate"], colours[group], dash="dash")
     for (domain, group), rows in () if observed is None else observed.groupby(["domain", "group"], sort=False):

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from components.figures.bands import PERCENT, band_figure, by_group
-from components.figures.panels import Panels, numbers
+from components.figures.panels import Panels, error_bars, numbers
 from components.figures.style import ACCENT, GREY, Figure, group_colours, label_axis, rgba, short, text
 from modelcore.families.rate_severity.results import ACCELERATION, HAZARD_RATIO, SHARE
 
@@ -20,14 +20,10 @@ def forest_figure(table: pd.DataFrame) -> Figure:
     )
     for index, measure in enumerate(measures):
         own = table[table["measure"] == measure]
-        reach = {
-            "array": numbers(own["upper"] - own["estimate"]),
-            "arrayminus": numbers(own["estimate"] - own["lower"]),
-        }
         dots = {
             "mode": "markers",
             "marker": {"color": rgba(ACCENT), "size": 9},
-            "error_x": reach | {"color": rgba(ACCENT), "width": 0},
+            "error_x": error_bars(own["estimate"], own["lower"], own["upper"], ACCENT),
         }
         panels.add(
             index,
@@ -47,10 +43,8 @@ def individuals_figure(subjects: pd.DataFrame, population: pd.DataFrame) -> Figu
     panels = Panels(list(subjects), "", "Share of patients", 2, PERCENT, share_y=False, share_x=False)
     for index, (name, own) in enumerate(subjects.items()):
         edges = np.linspace(0, 1 if name == SHARE else max(own.max(), population[name].quantile(0.99)), 41)
-        centres, (seen, whole) = (
-            (edges[1:] + edges[:-1]) / 2,
-            (np.histogram(each, edges)[0] / len(each) for each in (own, population[name])),
-        )
+        centres = (edges[1:] + edges[:-1]) / 2
+        seen, whole = (np.histogram(each, edges)[0] / len(each) for each in (own, population[name]))
         bars = {"type": "bar", "marker": {"color": rgba(ACCENT, 0.7)}, "hoverinfo": "x+y"}
         panels.add(index, "Subjects' estimates (shrunken)", x=numbers(centres), y=numbers(seen), **bars)
         panels.line(index, "Population", centres, whole, dash="dash")
@@ -61,10 +55,8 @@ def individuals_figure(subjects: pd.DataFrame, population: pd.DataFrame) -> Figu
 
 def map_figure(subjects: pd.DataFrame, groups: pd.Series) -> Figure:
     rate, share = subjects.columns
-    panels, colours = (
-        Panels([""], f"{rate}, on a log scale", share, y_axis=PERCENT),
-        group_colours(list(groups.cat.categories)),
-    )
+    panels = Panels([""], f"{rate}, on a log scale", share, y_axis=PERCENT)
+    colours = group_colours(list(groups.cat.categories))
     for group, own in subjects.groupby(groups):
         dots = {"mode": "markers", "marker": {"color": rgba(colours[group], 0.55), "size": 6}, "hoverinfo": "x+y+text"}
         panels.add(

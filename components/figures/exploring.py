@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from components.figures.panels import Panels, numbers
+from components.figures.panels import Panels, error_bars, numbers
 from components.figures.style import ACCENT, GREY, Colour, Figure, label_axis, rgba
 
 _PERCENTILE = "Severity, as a percentile of the patients"
@@ -99,13 +99,10 @@ def position_figure(severity: pd.DataFrame) -> Figure:
         inner=44 * len(domains),
     )
     middle, colour = severity["percentile"], rgba(ACCENT)
-    reach = {
-        "array": numbers(severity["percentile_upper"] - middle),
-        "arrayminus": numbers(middle - severity["percentile_lower"]),
-    }
+    bars = error_bars(middle, severity["percentile_lower"], severity["percentile_upper"], ACCENT, thickness=3)
     panels.add(
         0, None, x=numbers(middle), y=list(range(len(domains))), mode="markers", marker={"color": colour, "size": 15},
-        error_x=reach | {"color": colour, "thickness": 3, "width": 0}, hoverinfo="x",
+        error_x=bars, hoverinfo="x",
     )  # fmt: skip
     panels.x_axis(0).update(range=[-2, 102], zeroline=False)
     panels.layout["margin"]["t"] = 16

@@ -16,6 +16,11 @@ def numbers(values: Any) -> list[float | None]:
     return [None if np.isnan(value) else round(value, 5) for value in np.asarray(values, float).tolist()]
 
 
+def error_bars(centre: Any, lower: Any, upper: Any, colour: Colour, **look: float) -> dict[str, Any]:
+    reach = {"array": numbers(upper - centre), "arrayminus": numbers(centre - lower)}
+    return reach | {"color": rgba(colour), "width": 0} | look
+
+
 def _twice(values: list[Any]) -> list[Any]:
     return [value for value in values for _ in range(2)]
 
@@ -49,7 +54,8 @@ class Panels:
             "annotations": [_CAPTION | below, _CAPTION | beside],
             "shapes": [],
         }
-        x_ticks, y_ticks = 12 if columns == 1 else 6 if columns < 5 else 4, 4 if inner < 200 else 8
+        x_ticks = 12 if columns == 1 else 6 if columns < 5 else 4
+        y_ticks = 4 if inner < 200 else 8
         for index, title in enumerate(titles):
             row, column = divmod(index, columns)
             top, left = 1 - (row * pitch + _TITLE) / height, column * width
@@ -93,7 +99,8 @@ class Panels:
 
     def add(self, panel: int, name: str | None, **trace: Any) -> None:
         """Traces of one name share an entry in the legend."""
-        label, axes = text(name or ""), {"xaxis": _axis("x", panel), "yaxis": _axis("y", panel)}
+        label = text(name or "")
+        axes = {"xaxis": _axis("x", panel), "yaxis": _axis("y", panel)}
         entry = {"name": label, "legendgroup": label, "showlegend": name is not None and label not in self._named}
         self._named.add(label)
         self._traces.append({"type": "scatter"} | entry | axes | trace)

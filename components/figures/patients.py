@@ -68,7 +68,8 @@ def course_figure(tables: Tables, scale: str, unit: str) -> Figure:
     panels = Panels(domains, f"{unit.capitalize()} since baseline", y_title, 2, share_y=False, inner=260)
     for index, (domain, rows) in enumerate(course.groupby("domain", sort=False)):
         panels.band(index, "95% band", rows["day"] / per, rows, ACCENT)
-        seen, ahead = rows[~rows["projected"]], rows[rows["projected"].shift(-1, fill_value=True)]
+        seen = rows[~rows["projected"]]
+        ahead = rows[rows["projected"].shift(-1, fill_value=True)]
         panels.line(index, "Estimated", seen["day"] / per, seen["estimate"], ACCENT, width=2.5)
         panels.line(index, "Projected", ahead["day"] / per, ahead["estimate"], ACCENT, dash="dash", width=2.5)
         if scale == "points":

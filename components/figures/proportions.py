@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from components.figures.panels import Panels, numbers
+from components.figures.panels import Panels, error_bars, numbers
 from components.figures.style import GREY, Colour, Figure, label_axis, rgba, short
 
 
@@ -45,10 +45,6 @@ def scatter_figure(table: pd.DataFrame, colours: dict[Any, Colour]) -> Figure:
     )
     for (group, score), rows in table.groupby(["group", "score"]):
         colour = rgba(colours[score])
-        reach = {
-            "array": numbers(rows["upper"] - rows["median"]),
-            "arrayminus": numbers(rows["median"] - rows["lower"]),
-        }
         panels.add(
             groups.index(group),
             f"Score {score}",
@@ -56,7 +52,7 @@ def scatter_figure(table: pd.DataFrame, colours: dict[Any, Colour]) -> Figure:
             y=numbers(rows["median"]),
             mode="markers",
             marker={"color": colour},
-            error_y=reach | {"color": colour, "thickness": 1, "width": 0},
+            error_y=error_bars(rows["median"], rows["lower"], rows["upper"], colours[score], thickness=1),
             text=[short(item) for item in rows["item"]],
             hoverinfo="x+y+text",
         )

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from components.figures.bands import PERCENT
-from components.figures.panels import Panels, numbers
+from components.figures.panels import Panels, error_bars, numbers
 from components.figures.style import GREY, Figure, group_colours, rgba, text
 from modelcore.data.mapping import DAYS_IN
 
@@ -14,8 +14,10 @@ def course_figure(
     table: pd.DataFrame, titles: dict[str, str], y_title: str, shares: set[str], columns: int = 2
 ) -> Figure:
     """A panel for each measure in `titles`. Arms have colours; other scenarios are dashed, and have no bands."""
-    unit, scenarios = "years" if table["day"].max() > 540 else "days", list(table["scenario"].unique())
-    same_scale, colours = shares >= set(titles), group_colours(list(table["arm"].unique()))
+    unit = "years" if table["day"].max() > 540 else "days"
+    scenarios = list(table["scenario"].unique())
+    same_scale = shares >= set(titles)
+    colours = group_colours(list(table["arm"].unique()))
     panels = Panels(
         list(titles.values()),
         f"{unit.capitalize()} since baseline",
@@ -27,7 +29,9 @@ def course_figure(
     for (scenario, measure, arm), rows in table[table["measure"].isin(titles)].groupby(
         ["scenario", "measure", "arm"], sort=False
     ):
-        panel, time, order = list(titles).index(measure), rows["day"] / DAYS_IN[unit], scenarios.index(scenario)
+        panel = list(titles).index(measure)
+        time = rows["day"] / DAYS_IN[unit]
+        order = scenarios.index(scenario)
         name = f"{scenario}: {arm}" if order else arm
         if not order:
             panels.band(panel, None, time, rows, colours[arm], legendgroup=text(name))
@@ -39,23 +43,19 @@ def course_figure(
 def power_figure(curves: pd.DataFrame, simulated: pd.DataFrame) -> Figure:
     """A line for each analysis or, with several scenarios, a panel for each. `simulated` has the trials' own power."""
     overlaid = curves["scenario"].nunique() > 1
-    titles, series = list(curves["title"].unique()) if overlaid else [""], "scenario" if overlaid else "title"
+    titles = list(curves["title"].unique()) if overlaid else [""]
+    series = "scenario" if overlaid else "title"
     colours = group_colours(list(curves[series].unique()))
     panels = Panels(titles, "Patients in all arms", "Power", 2, {"tickformat": ".0%", "range": [0, 1.02]}, inner=280)
     for (scenario, title), rows in curves.groupby(["scenario", "title"], sort=False):
-        panel, name = titles.index(title) if overlaid else 0, scenario if overlaid else title
+        panel = titles.index(title) if overlaid else 0
+        name = scenario if overlaid else title
         panels.band(panel, None, rows["patients"], rows, colours[name], legendgroup=text(name))
         panels.line(panel, name, rows["patients"], rows["power"], colours[name])
         if "assurance" in rows and rows["assurance"].notna().any():
             panels.line(panel, f"{name}, assurance", rows["patients"], rows["assurance"], colours[name], dash="dot")
-        own, colour = (
-            simulated[(simulated["scenario"] == scenario) & (simulated["title"] == title)],
-            rgba(colours[name]),
-        )
-        reach = {
-            "array": numbers(own["power_upper"] - own["power"]),
-            "arrayminus": numbers(own["power"] - own["power_lower"]),
-        }
+        own = simulated[(simulated["scenario"] == scenario) & (simulated["title"] == title)]
+        colour = rgba(colours[name])
         panels.add(
             panel,
             None,
@@ -64,7 +64,9 @@ def power_figure(curves: pd.DataFrame, simulated: pd.DataFrame) -> Figure:
             mode="markers",
             legendgroup=text(name),
             marker={"color": colour, "size": 9},
-            error_y=reach | {"color": colour, "thickness": 1.5, "width": 3},
+            error_y=error_bars(
+                own["power"], own["power_lower"], own["power_upper"], colours[name], thickness=1.5, width=3
+            ),
             hoverinfo="x+y",
         )
     for panel in range(len(titles)):

@@ -9,7 +9,8 @@ from components.parts import folded, select
 from modelcore import Histories
 from modelcore.families.rate_severity.fitting import default_severe
 from modelcore.families.rate_severity.hazards import BASELINES
-from modelcore.families.rate_severity.model import RANDOM_EFFECTS, EventSpec, treatment_column
+from modelcore.families.rate_severity.model import RANDOM_EFFECTS, EventSpec
+from modelcore.variables import treatment_column
 
 DEFAULTS = "The defaults are the final model of Sadatsafavi et al. (2016). No starting values are needed."
 LADDER = "Compare hazards and random effects"
@@ -17,11 +18,9 @@ _COMPONENTS = {"same": "The same as the rate", "own": "Covariates of its own"}
 
 
 def controls(data: Histories, earlier: EventSpec | None, saved_fits: dict[str, str]) -> list[Any]:
-    spec, columns, grades = (
-        earlier or EventSpec(treatment=treatment_column(arms(data))),
-        list(data.covariates),
-        data.about.grades,
-    )
+    spec = earlier or EventSpec(treatment=treatment_column(arms(data)))
+    columns = list(data.covariates)
+    grades = data.about.grades
     severe = default_severe(grades) if spec.severe is None else spec.severe
     main = [
         select(field("arm"), "Treatment", arms(data), spec.treatment, placeholder="None"),

@@ -10,7 +10,9 @@ from components.parts import select
 from modelcore.data.dataset import MAX_GROUPS, Data, Dataset
 from modelcore.fits import Spec
 
-FIELDS, FIXED_VALUES, REFERENCES = {"field": ALL}, {"fixed": ALL}, {"reference": ALL}
+FIELDS = {"field": ALL}
+FIXED_VALUES = {"fixed": ALL}
+REFERENCES = {"reference": ALL}
 THREE_COLUMNS = {"base": 1, "sm": 3}
 
 

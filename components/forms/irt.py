@@ -8,6 +8,7 @@ from dash import html
 from components.forms.fields import THREE_COLUMNS, arms, field, fixing, several, switch
 from components.parts import folded, options, select
 from modelcore import Dataset
+from modelcore.data.dataset import named_subsets
 from modelcore.irt.model import IrtSpec
 from modelcore.irt.severity import Treatment
 
@@ -16,11 +17,8 @@ _EFFECTS = {"shift": "Shifts symptoms", "slope": "Changes the slope", "both": "D
 
 
 def subsets(data: Dataset) -> dict[str, list[str]]:
-    """The questionnaire's named subsets that these data hold in full."""
-    names, known = {item.number: item.name for item in data.items}, data.instrument.subsets if data.instrument else {}
-    return {
-        name: [names[number] for number in numbers] for name, numbers in known.items() if set(numbers) <= set(names)
-    }
+    found = named_subsets(data.about.mapping.instrument, data.items)
+    return {name: [item.name for item in items] for name, items in found.items()}
 
 
 def item_options(data: Dataset) -> list[dict[str, str]]:

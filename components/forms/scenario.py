@@ -1,85 +1,24 @@
-"""The controls of a what-if scenario. Each one's id holds its path in the scenario's settings."""
+"""The form of a what-if scenario."""
 
-import json
 from typing import Any
 
 import dash_mantine_components as dmc
-from dash import ALL, MATCH, Input, Output, clientside_callback
 
+from components.forms.scenario_fields import MOST_ARMS, OWN_ITEMS, field, number_box, reach_of, slider_with_box
 from components.parts import folded, options, pairs_of, select
 from modelcore.families.rate_severity.model import EventFit
 from modelcore.irt.model import IrtFit
 from modelcore.trials.design import structural_values
-from modelcore.trials.endpoint import named_endpoints, points_per_theta
+from modelcore.trials.endpoint import named_endpoints
 from modelcore.trials.scenario import MAX_PATIENTS, MAX_TRIALS, Arm, Scenario, in_domain
-
-FIELDS = {"part": "trial", "path": ALL}
-ARM_BLOCKS = {"part": "arm", "number": ALL}
-OWN_ITEMS = "Items of my choice"
-_PERCENT = {"slowing", "compliance", "dropout", "effect_cv"}
-_IN_THE_UNIT = {"shift", "slope", "placebo"}
-_MOST_ARMS = 4
-
-
-def field(*path: str | int, part: str = "trial") -> dict[str, str]:
-    return {"part": part, "path": json.dumps(path)}
-
-
-def _setting(path: list[Any] | tuple[Any, ...]) -> str:
-    return str(path[2] if path[0] == "arms" else path[0])
-
-
-def _number(path: tuple[Any, ...], label: str | None, value: float | None, **props: Any) -> dmc.NumberInput:
-    percent = _setting(path) in _PERCENT
-    shown = "" if value is None else round(value * (100 if percent else 1), 6)
-    usual = {"debounce": 350, "hideControls": True, "suffix": "%" if percent else ""}
-    return dmc.NumberInput(id=field(*path), label=label, value=shown, **usual | props)
-
-
-def _slider(path: tuple[Any, ...], label: str, value: float, low: float, high: float, step: float) -> dmc.Grid:
-    """With a box that takes any number."""
-    box = _number(path, None, value, size="xs", **{"aria-label": label})
-    slider = dmc.Slider(
-        id=field(*path, part="slider"),
-        value=box.value,
-        min=low,
-        max=high,
-        step=step,
-        precision=2,
-        label=None,
-        thumbLabel=label,
-        size="sm",
-    )
-    return dmc.Grid(
-        [dmc.GridCol(dmc.Text(label, size="sm"), span=5), dmc.GridCol(slider, span=4), dmc.GridCol(box, span=3)],
-        align="center",
-        gutter="xs",
-    )
-
-
-clientside_callback(
-    """(slid, typed) => {
-      const skip = dash_clientside.no_update;
-      if (slid === typed) return [skip, skip];
-      const { part } = dash_clientside.callback_context.triggered_id;
-      return part === "slider" ? [skip, slid] : [Number(typed) || 0, skip];
-    }""",
-    *(kind({"part": part, "path": MATCH}, "value") for kind in (Output, Input) for part in ("slider", "trial")),
-    prevent_initial_call=True,
-)
-
-
-def _reach(fit: IrtFit, domain: str, unit: str) -> dict[str, float]:
-    """Of a slider in the scenario's unit: about one SD of severity."""
-    reach = 1.0 if unit == "theta" else max(1, round(points_per_theta(fit, domain)))
-    return {"low": -reach, "high": reach, "step": 0.01 if reach < 2 else 0.1}
 
 
 def _effects(fit: Any, scenario: Scenario, number: int, arm: Arm) -> list[Any]:
     if isinstance(fit, EventFit):
         ratios = {"rate_ratio": "Rate ratio"} | ({"odds_ratio": "Odds ratio of severe"} if len(fit.terms) == 2 else {})
         return [
-            _slider(("arms", number, name), label, getattr(arm, name), 0.2, 1.5, 0.01) for name, label in ratios.items()
+            slider_with_box(("arms", number, name), label, getattr(arm, name), 0.2, 1.5, 0.01)
+            for name, label in ratios.items()
         ]
     controls: list[Any] = []
     for domain in fit.severities:
@@ -89,17 +28,19 @@ def _effects(fit: Any, scenario: Scenario, number: int, arm: Arm) -> list[Any]:
             ("slowing", "Slower progression"),
             ("slope", "Change a year"),
         ):
-            reach = {"low": -50, "high": 100, "step": 1} if name == "slowing" else _reach(fit, domain, scenario.unit)
+            reach = {"low": -50, "high": 100, "step": 1} if name == "slowing" else reach_of(fit, domain, scenario.unit)
             if name != "slowing" or fit.time_unit != "days":
                 controls.append(
-                    _slider(("arms", number, name, domain), label, in_domain(getattr(arm, name), domain), **reach)
+                    slider_with_box(
+                        ("arms", number, name, domain), label, in_domain(getattr(arm, name), domain), **reach
+                    )
                 )
     return controls
 
 
 def _arms(fit: Any, scenario: Scenario) -> list[Any]:
     more = [
-        Arm(name=f"Arm {number + 1}", size=scenario.arms[-1].size) for number in range(len(scenario.arms), _MOST_ARMS)
+        Arm(name=f"Arm {number + 1}", size=scenario.arms[-1].size) for number in range(len(scenario.arms), MOST_ARMS)
     ]
     blocks = []
     for number, arm in enumerate([*scenario.arms, *more]):
@@ -109,7 +50,7 @@ def _arms(fit: Any, scenario: Scenario) -> list[Any]:
             value=arm.name,
             debounce=500,
         )
-        size = _number(("arms", number, "size"), "Patients", arm.size, min=5, max=MAX_PATIENTS, allowDecimal=False)
+        size = number_box(("arms", number, "size"), "Patients", arm.size, min=5, max=MAX_PATIENTS, allowDecimal=False)
         body = [pairs_of(name, size), *(_effects(fit, scenario, number, arm) if number else ())]
         blocks.append(
             dmc.Stack(
@@ -121,7 +62,7 @@ def _arms(fit: Any, scenario: Scenario) -> list[Any]:
         )
     count = dmc.SegmentedControl(
         id=field("arm_count"),
-        data=options({n: f"{n} arms" for n in range(2, _MOST_ARMS + 1)}),
+        data=options({n: f"{n} arms" for n in range(2, MOST_ARMS + 1)}),
         value=str(len(scenario.arms)),
         size="xs",
     )
@@ -129,40 +70,35 @@ def _arms(fit: Any, scenario: Scenario) -> list[Any]:
 
 
 def _mix(fit: Any, scenario: Scenario) -> list[Any]:
-    if isinstance(fit, EventFit):
-        (patterns, shares), skipped = fit.population, [each.column == fit.treatment for each in fit.variables]
-    else:
-        patterns, shares, skipped = (
-            fit.patterns,
-            next(iter(fit.severities.values())).shares,
-            [each.role == "arm" for each in fit.variables],
-        )
+    patterns, shares = fit.population
+    arm = fit.treatment if isinstance(fit, EventFit) else None
     return [
-        _number(
+        number_box(
             ("mix", each.name),
             f"{'Share with' if set(own) <= {0, 1} else 'Mean of'} {each.name}",
             scenario.mix.get(each.name),
             placeholder=f"{own @ shares * each.per:.3g}",
         )
-        for each, own, skip in zip(fit.variables, patterns.T, skipped, strict=True)
-        if not skip
+        for each, own in zip(fit.variables, patterns.T, strict=True)
+        if each.role != "arm" and each.column != arm
     ]
 
 
 def _of_questionnaires(fit: IrtFit, scenario: Scenario) -> dict[str, list[Any]]:
-    endpoints, is_own = list(named_endpoints(fit)), isinstance(scenario.endpoint, tuple)
+    endpoints = list(named_endpoints(fit))
+    is_own = isinstance(scenario.endpoint, tuple)
     low, high = scenario.entry or (None, None)
     placebo = [
-        _slider(
+        slider_with_box(
             ("placebo", domain),
             f"Placebo response{f', {domain}' * (len(fit.severities) > 1)}",
             in_domain(scenario.placebo, domain),
-            **_reach(fit, domain, scenario.unit),
+            **reach_of(fit, domain, scenario.unit),
         )
         for domain in fit.severities
     ]
     unit = select(field("unit"), "Effects are in", {"points": "Points", "theta": "Severity θ"}, scenario.unit)
-    visits = _number(("visit_days",), "Days between visits", scenario.visit_days, placeholder="A quarter", min=1)
+    visits = number_box(("visit_days",), "Days between visits", scenario.visit_days, placeholder="A quarter", min=1)
     items = dmc.MultiSelect(
         id=field("endpoint_items"),
         label="Its items",
@@ -177,11 +113,11 @@ def _of_questionnaires(fit: IrtFit, scenario: Scenario) -> dict[str, list[Any]]:
         "effects": [
             dmc.Divider(label="In every arm", labelPosition="left"),
             *placebo,
-            pairs_of(unit, _number(("onset",), "Days to half a shift", scenario.onset, min=0)),
+            pairs_of(unit, number_box(("onset",), "Days to half a shift", scenario.onset, min=0)),
         ],
         "schedule": [
             *([] if fit.time_unit == "days" else [visits]),
-            _number(
+            number_box(
                 ("compliance",),
                 "Days recorded" if fit.time_unit == "days" else "Visits attended",
                 scenario.compliance,
@@ -190,8 +126,8 @@ def _of_questionnaires(fit: IrtFit, scenario: Scenario) -> dict[str, list[Any]]:
             ),
         ],
         "population": [
-            _number(("entry", 0), "Baseline total from", low, placeholder="Any"),
-            _number(("entry", 1), "Baseline total to", high, placeholder="Any"),
+            number_box(("entry", 0), "Baseline total from", low, placeholder="Any"),
+            number_box(("entry", 1), "Baseline total to", high, placeholder="Any"),
         ],
         "endpoint": [
             pairs_of(
@@ -201,7 +137,7 @@ def _of_questionnaires(fit: IrtFit, scenario: Scenario) -> dict[str, list[Any]]:
                     [*endpoints, OWN_ITEMS],
                     OWN_ITEMS if is_own else scenario.endpoint or endpoints[0],
                 ),
-                _number(
+                number_box(
                     ("responder_points",), "A responder falls by", scenario.responder_points, min=0, suffix=" points"
                 ),
             ),
@@ -220,13 +156,13 @@ def _of_questionnaires(fit: IrtFit, scenario: Scenario) -> dict[str, list[Any]]:
 
 
 def _of_events(scenario: Scenario) -> dict[str, list[Any]]:
-    history = _number(
+    history = number_box(
         ("prior_events",), "Events last year, at least", scenario.prior_events, min=0, max=10, allowDecimal=False
     )
     return {
         "population": [
             history,
-            _number(("base_rate",), "Control's events a year", scenario.base_rate, placeholder="The model's"),
+            number_box(("base_rate",), "Control's events a year", scenario.base_rate, placeholder="The model's"),
         ]
     }
 
@@ -234,10 +170,10 @@ def _of_events(scenario: Scenario) -> dict[str, list[Any]]:
 def controls(fit: Any, scenario: Scenario) -> list[Any]:
     own = _of_events(scenario) if isinstance(fit, EventFit) else _of_questionnaires(fit, scenario)
     schedule = [
-        _number(("days",), "Duration in days", scenario.days, min=7, max=3650, allowDecimal=False),
+        number_box(("days",), "Duration in days", scenario.days, min=7, max=3650, allowDecimal=False),
         *own.get("schedule", ()),
-        _number(("dropout",), "Dropout in control", scenario.dropout, min=0, max=90),
-        _number(("dropout_ratio",), "Its ratio, 1 SD sicker", scenario.dropout_ratio, min=0.1, max=10),
+        number_box(("dropout",), "Dropout in control", scenario.dropout, min=0, max=90),
+        number_box(("dropout_ratio",), "Its ratio, 1 SD sicker", scenario.dropout_ratio, min=0.1, max=10),
     ]
     assumed = {
         name.replace("sd[", kind)
@@ -246,7 +182,7 @@ def controls(fit: Any, scenario: Scenario) -> list[Any]:
         for kind in ("sd[", "var[")
     }
     overrides = [
-        _number(
+        number_box(
             ("overrides", name),
             name + " (assumed)" * (name in assumed),
             scenario.overrides.get(name),
@@ -256,12 +192,12 @@ def controls(fit: Any, scenario: Scenario) -> list[Any]:
         for name, value in structural_values(fit).items()
     ]
     runs = [
-        _number(("trials",), "Trials", scenario.trials, min=1, max=MAX_TRIALS, allowDecimal=False),
-        _number(("seed",), "Seed", scenario.seed, min=0, allowDecimal=False),
+        number_box(("trials",), "Trials", scenario.trials, min=1, max=MAX_TRIALS, allowDecimal=False),
+        number_box(("seed",), "Seed", scenario.seed, min=0, allowDecimal=False),
         select(
             field("primary"),
             "Power is that of",
-            {number: f"Arm {number + 1}" for number in range(1, _MOST_ARMS)},
+            {number: f"Arm {number + 1}" for number in range(1, MOST_ARMS)},
             _primary(scenario),
             placeholder="The last arm",
         ),
@@ -274,7 +210,7 @@ def controls(fit: Any, scenario: Scenario) -> list[Any]:
         dmc.Switch(
             id=field("assurance"), label="Assurance: as many with uncertain parameters", checked=scenario.assurance
         ),
-        _number(("effect_cv",), "There, the effect's SD as a share of its size", scenario.effect_cv, min=0, max=500),
+        number_box(("effect_cv",), "There, the effect's SD as a share of its size", scenario.effect_cv, min=0, max=500),
     ]
     explained = dmc.Text(
         "Empty means the model's own value. “Assumed” marks what the paper does not give.", size="sm", c="dimmed"
@@ -296,47 +232,3 @@ def controls(fit: Any, scenario: Scenario) -> list[Any]:
 
 def _primary(scenario: Scenario) -> str | None:
     return next((str(number) for number, arm in enumerate(scenario.arms) if arm.name == scenario.primary), None)
-
-
-def settings(*controls: list[dict[str, Any]]) -> dict[str, Any]:
-    """From the values and the switches of all FIELDS. An empty box leaves its setting at the default."""
-    found: dict[Any, Any] = {}
-    for each in (each for own in controls for each in own if each.get("value") not in (None, "", [])):
-        path, place = json.loads(each["id"]["path"]), found
-        for step in path[:-1]:
-            place = place.setdefault(step, {})
-        place[path[-1]] = round(float(each["value"]) / 100, 8) if _setting(path) in _PERCENT else each["value"]
-    arms = [_without_zeros(found["arms"].get(number, {})) for number in range(int(found.pop("arm_count")))]
-    primary, items = int(found.pop("primary", _MOST_ARMS)), found.pop("endpoint_items", None)
-    found |= {"arms": arms, "primary": arms[primary].get("name") if primary < len(arms) else None}
-    found |= {"entry": (found["entry"].get(0, -1e6), found["entry"].get(1, 1e6))} if "entry" in found else {}
-    return _without_zeros(found) | ({"endpoint": items} if found.get("endpoint") == OWN_ITEMS else {})
-
-
-def _without_zeros(settings: dict[str, Any]) -> dict[str, Any]:
-    """An amount for each domain, as briefly as it can be said."""
-    brief = dict(settings)
-    for name in {"slowing", *_IN_THE_UNIT} & set(settings):
-        amounts = {domain: value for domain, value in settings[name].items() if value}
-        brief[name] = amounts.get("", amounts) or 0.0
-    return brief
-
-
-def in_other_unit(
-    fit: IrtFit, unit: str, controls: list[dict[str, Any]]
-) -> list[tuple[dict[str, str], dict[str, Any]]]:
-    """New props that keep the effects about as large as they were."""
-    changes: list[tuple[dict[str, str], dict[str, Any]]] = []
-    for each in controls:
-        if _setting(path := json.loads(each["id"]["path"])) in _IN_THE_UNIT:
-            factor, reach = (
-                points_per_theta(fit, path[-1]) ** (1 if unit == "points" else -1),
-                _reach(fit, path[-1], unit),
-            )
-            changes.append(
-                (field(*path, part="slider"), {"min": reach["low"], "max": reach["high"], "step": reach["step"]})
-            )
-            changes.append(
-                (each["id"], {"value": round(float(each.get("value") or 0) * factor, 1 if unit == "points" else 3)})
-            )
-    return changes

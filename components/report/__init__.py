@@ -114,10 +114,8 @@ def _of_items(fit: IrtFit, data: Any, checks: Tables | None) -> Iterator[tuple[s
     """Each part's title, a sentence, and its figure or table."""
     by, unit = next(iter(fit.group_columns), None), fit.time_unit
     if fit.last_day > fit.first_day:
-        course, observed = (
-            modelcore.trajectories(fit, by).query("scale == 'points'"),
-            observed_course(fit, data, by) if data else None,
-        )
+        course = modelcore.trajectories(fit, by).query("scale == 'points'")
+        observed = observed_course(fit, data, by) if data else None
         words = "Dashed: the model's means, with any 95% bands." + " Solid: the observed totals, smoothed." * bool(data)
         yield "Mean course", words, trajectory_figure(course, observed, unit, "Total score (raw points)", by)
     if fit.variables:

@@ -131,7 +131,8 @@ def to_dates(table: Table, column: str, day_first: bool | None) -> tuple[Array, 
         day_first = bool((first > 12).any())
         doubtful = first.notna() & (first != second)
         if day_first == (second > 12).any() and doubtful.any():
-            cause, remedy = "{} does not show whether the day or the month comes first.", "Choose the date order."
+            cause = "{} does not show whether the day or the month comes first."
+            remedy = "Choose the date order."
             raise InputError(table.problems(column, doubtful.to_numpy()[codes], cause, remedy, "day_first")[0])
     local = local.mask((second if day_first else first) > 12)  # pandas would swap the two without a word
 

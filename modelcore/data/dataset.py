@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,10 @@ MAX_GROUPS = 20
 _DIARY_GAP = 3.0  # days; answers further apart than this are taken for visits
 
 
+def simulated_ids(count: int) -> Array:
+    return np.array([f"SIM-{number:04}" for number in range(1, count + 1)], object)
+
+
 class Item(Frozen):
     name: str  # the column, as uploaded
     number: str = ""
@@ -29,6 +33,18 @@ class Item(Frozen):
     @property
     def title(self) -> str:
         return f"{self.number} {self.label}" if self.label else self.name
+
+
+AnyItem = TypeVar("AnyItem", bound=Item)
+
+
+def named_subsets(instrument: str | None, items: Sequence[AnyItem]) -> dict[str, list[AnyItem]]:
+    """Those of a known questionnaire that these items hold in full."""
+    by_number = {item.number: item for item in items}
+    subsets = instruments()[instrument].subsets if instrument in instruments() else {}
+    return {
+        name: [by_number[own] for own in wanted] for name, wanted in subsets.items() if set(wanted) <= set(by_number)
+    }
 
 
 class Description(Frozen):

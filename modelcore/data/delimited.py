@@ -42,7 +42,9 @@ def read_delimited(content: bytes) -> Table:
         )
     if delimiter == " ":
         text = _PADDING.sub("", content.decode(encoding).removeprefix("\ufeff"))
-        content, encoding, first_lines = text.encode(), "utf_8", _PADDING.sub("", first_lines)
+        content = text.encode()
+        encoding = "utf_8"
+        first_lines = _PADDING.sub("", first_lines)
     reader = csv.reader(io.StringIO(first_lines), delimiter=delimiter)
     head, line_counts = zip(*((row, reader.line_num) for row in reader), strict=True)
     lengths = Counter(len(row) for row in reversed(head) if sum(bool(cell.strip()) for cell in row) > 1)
@@ -65,7 +67,9 @@ def read_delimited(content: bytes) -> Table:
 
 def _parse(content: bytes, encoding: str, delimiter: str, width: int, skipped_lines: int) -> tuple[pa.Table, Array]:
     """The rows below the header, and the positions among them of remarks, which are left out."""
-    names, remarks, ragged = [str(index) for index in range(width)], list[int](), list[Problem]()
+    names = [str(index) for index in range(width)]
+    remarks = list[int]()
+    ragged = list[Problem]()
 
     def note_ragged(row: Any) -> str:
         if delimiter not in row.text.strip(f"{delimiter} ") or row.text.startswith("TABLE NO."):

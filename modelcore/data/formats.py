@@ -107,7 +107,8 @@ class Files:
 
     def _sheets(self, name: str, workbook: CalamineWorkbook, wanted: Sequence[str] | None) -> list[tuple[str, Table]]:
         """Those that are wanted, else the only one that holds subjects' data."""
-        known, load = workbook.sheet_names, cache(partial(workbook.get_sheet_by_name, load_merged_cells=False))
+        known = workbook.sheet_names
+        load = cache(partial(workbook.get_sheet_by_name, load_merged_cells=False))
         chosen = [sheet for sheet in known if sheet.casefold() in map(str.casefold, wanted or ())]
         if not chosen and len(known) > 1:
             heads = {sheet: _head(load(sheet)) for sheet in known}

@@ -26,7 +26,8 @@ def header_position(head: Sequence[Sequence[str]]) -> int:
 def headed_table(header: Sequence[str], header_row: int, columns: Sequence[pd.Categorical], rows: Array) -> Table:
     """`columns` hold the cells below the header, and `rows` their row numbers."""
     names = [cell.strip() for cell in header] + [""] * (len(columns) - len(header))
-    empty, repeated = _rows_equal_to([""] * len(names), columns), _rows_equal_to(names, columns)
+    empty = _rows_equal_to([""] * len(names), columns)
+    repeated = _rows_equal_to(names, columns)
     remarks = _rows_equal_to([""] * (len(names) - 1), columns[1:]) & ~empty if len(names) > 2 else empty & False
     if len(last := np.flatnonzero(~(empty | remarks))[-1:]):
         remarks[last] = bool(re.fullmatch(_SUMMARY, columns[0][last[0]].casefold()))

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from modelcore.base import DAYS_A_YEAR, Array, counted
-from modelcore.data.dataset import Data, Description
+from modelcore.data.dataset import Data, Description, simulated_ids
+from modelcore.data.mapping import Mapping
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,8 +80,16 @@ class Histories(Data):
         self._write(pd.concat([rows, covariates.add_prefix("covariate ")], axis=1), file)
 
     @classmethod
+    def simulated(cls, people: pd.DataFrame, last_days: Array, events: pd.DataFrame, graded: bool) -> "Histories":
+        """Of people who are at risk from entry to their last day, and do not die."""
+        about = Description(mapping=Mapping(kind="events"), grades=("mild", "severe") * graded, simulated=True)
+        spans = pd.DataFrame({"subject": range(len(people)), "start": 0.0, "stop": last_days})
+        return cls(about, simulated_ids(len(people)), people, spans, events, np.zeros(len(people), bool))
+
+    @classmethod
     def from_stored(cls, about: Description, rows: pd.DataFrame) -> "Histories":
-        spans, first = rows.dropna(subset="stop"), rows.drop_duplicates("subject").reset_index(drop=True)
+        spans = rows.dropna(subset="stop")
+        first = rows.drop_duplicates("subject").reset_index(drop=True)
         events = rows.dropna(subset="day")[["subject", "day", "grade"]].astype({"grade": int}).reset_index(drop=True)
         covariates = first.filter(regex="^covariate ").rename(columns=lambda name: name.removeprefix("covariate "))
         return cls(

@@ -58,7 +58,8 @@ def one_row_a_subject(table: Table, subject: str, ledger: Ledger) -> Table:
     ledger.record("merged", "another row says the same of this subject", table.lines[copies])
     table = table.take(~copies)
     table = ledger.leave_out(table, is_missing(table.cells[subject]), "it names no subject")
-    again, remedy = table.cells[subject].duplicated().to_numpy(), "A file of subjects needs one row for each."
+    again = table.cells[subject].duplicated().to_numpy()
+    remedy = "A file of subjects needs one row for each."
     if problems := table.problems(subject, again, "{} has a second, different row.", remedy):
         raise InputError(*problems)
     return table
@@ -79,7 +80,8 @@ def with_subjects(table: Table, subjects: Table, subject: str, ledger: Ledger | 
             ledger.remarks.append(
                 f"{subjects.name} lacks {counted((found < 0).sum(), 'subject')}: {listing(ids[found < 0], 5)}."
             )
-    rows, names = found[table.codes(subject)], [name for name in subjects.columns if name not in table.cells]
+    rows = found[table.codes(subject)]
+    names = [name for name in subjects.columns if name not in table.cells]
     check_shape(len(rows), len(table.columns) + len(names))
     lines = np.append(subjects.lines, -1)[rows]
     return replace(

@@ -46,7 +46,8 @@ def offered_items(tables: Sequence[Table], mapping: Mapping) -> list[str]:
 
 def widened(table: Table, mapping: Mapping, ledger: Ledger) -> tuple[Table, list[Problem]]:
     """A column for each item, and for the stage and totals. Other columns stay if they describe the visit."""
-    names, instrument = item_names(table, mapping), instruments().get(mapping.instrument or "")
+    names = item_names(table, mapping)
+    instrument = instruments().get(mapping.instrument or "")
     wanted = [
         name
         for name in names.categories
@@ -83,11 +84,9 @@ def widened(table: Table, mapping: Mapping, ledger: Ledger) -> tuple[Table, list
         if name not in (mapping.item_column, mapping.score_column)
     }
     cells = {name: own for name, own in cells.items() if own is not None}
-    codes, lines, origins = (
-        np.append(scores.array.codes, np.int32(len(scores.cat.categories))),
-        np.append(table.lines, -1),
-        {},
-    )
+    codes = np.append(scores.array.codes, np.int32(len(scores.cat.categories)))
+    lines = np.append(table.lines, -1)
+    origins = {}
     for name, rows in zip(wanted, source.T, strict=True):
         cells[name] = text_column([*scores.cat.categories, ""], codes[rows])
         origins[name] = Origin(str(mapping.score_column), lines[rows], is_answer=True)

@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
 
 import pandas as pd
-from pydantic import ValidationError
 
-from modelcore.base import InputError, Problem, refusal, settings_error
+from modelcore.base import InputError, Problem, refusal, validated
 from modelcore.data.dataset import Data, Dataset, Description
 from modelcore.data.event_columns import holds_events, joined, recognise_events
 from modelcore.data.events import to_histories
@@ -62,10 +61,7 @@ def changed_rows(*sources: Location, **mapping: Any) -> pd.DataFrame:
 
 
 def make_mapping(settings: dict[str, Any]) -> Mapping:
-    try:
-        return Mapping(**settings)
-    except ValidationError as error:
-        raise settings_error(error) from error
+    return validated(Mapping, settings)
 
 
 def read_paths(sources: Sequence[Location], settings: dict[str, Any]) -> Reading:

@@ -31,7 +31,8 @@ _SAMPLE = 50_000  # rows that are enough to tell what a column is
 
 def long_columns(table: Table) -> tuple[str, str] | None:
     """The item and score columns, if their names show that it has a row for each answer."""
-    item, score = named(table.columns, _ITEM_COLUMNS), named(table.columns, _SCORE_COLUMNS)
+    item = named(table.columns, _ITEM_COLUMNS)
+    score = named(table.columns, _SCORE_COLUMNS)
     return (item, score) if item and score else None
 
 
@@ -118,7 +119,8 @@ def _measurements(table: Table, mapping: Mapping) -> list[str]:
     if not is_long(table, mapping):
         numbers = {name: to_numbers(own.head(_SAMPLE), ".") for name, own in table.cells.items()}
         return [name for name, own in numbers.items() if (own % 1 > 0).sum() > max(3, np.isfinite(own).sum() / 4)]
-    names, values = item_names(table, mapping), to_numbers(table.cells[mapping.score_column], ",")
+    names = item_names(table, mapping)
+    values = to_numbers(table.cells[mapping.score_column], ",")
     odd = (values % 1 > 0) | (np.abs(values) >= MAX_SCORES)
     answered = ~np.any(list(no_answers(table, mapping).values()), axis=0)
     counts = [np.bincount(names.codes, own) for own in (odd & answered, answered)]

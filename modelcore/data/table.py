@@ -126,7 +126,9 @@ def stack(tables: Sequence[Table]) -> Table:
     """One below the other. A column that a table lacks is empty in its rows."""
     if len(tables) == 1:
         return tables[0]
-    cells, origins, names = {}, {}, dict.fromkeys(column for table in tables for column in table.columns)
+    cells = {}
+    origins = {}
+    names = dict.fromkeys(column for table in tables for column in table.columns)
     check_shape(sum(len(table.lines) for table in tables), len(names))
     for name in names:
         parts = [

@@ -62,10 +62,8 @@ def total_table(table: Table, mapping: Mapping, sums: Array, ledger: Ledger) -> 
         raise refusal(
             f"The 0-100 table cannot be right: {fault}.", "Correct it, and add it again.", setting="total_table"
         )
-    pairs, (raw, total) = (
-        mapping.total_table,
-        (named(table.columns, [plain(name)]) for name in instrument.total_columns),
-    )
+    pairs = mapping.total_table
+    raw, total = (named(table.columns, [plain(name)]) for name in instrument.total_columns)
     if total and len(pairs) <= instrument.highest_total and (raw or len(mapping.items or ()) == len(instrument.items)):
         columns = {
             "raw": to_numbers(table.cells[raw], ",") if raw else sums,

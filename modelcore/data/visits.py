@@ -37,7 +37,8 @@ def needs_a_state_rule(table: Table, mapping: Mapping) -> bool:
     keys = [mapping.subject, mapping.visit or mapping.time]
     if not all(name in table.cells for name in (mapping.state, *keys)):
         return False
-    visit, on = group_numbers(*(table.codes(str(name)) for name in keys)), holds(table.cells[mapping.state], ["on"])
+    visit = group_numbers(*(table.codes(str(name)) for name in keys))
+    on = holds(table.cells[mapping.state], ["on"])
     return bool(np.isin(visit[on], visit[~on]).any())
 
 

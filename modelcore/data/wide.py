@@ -39,8 +39,11 @@ def to_dataset(tables: Sequence[Table], mapping: Mapping, ledger: Ledger) -> Dat
         except InputError as error:
             problems.extend(error.problems)
 
-    answered, coded = np.asarray(~missing.all(axis=1)), as_coded(table, mapping, names, missing)
-    days, keep, outside = collecting(read_days, subject, answered, ledger), answered, answered & False
+    answered = np.asarray(~missing.all(axis=1))
+    coded = as_coded(table, mapping, names, missing)
+    days = collecting(read_days, subject, answered, ledger)
+    keep = answered
+    outside = answered & False
     if days is not None:
         first, last, reason = window(mapping)
         outside = answered & ((days < first) | (days > last))
@@ -147,7 +150,8 @@ def _with_answers(table: Table, mapping: Mapping, ledger: Ledger) -> tuple[Table
     names = [name for name in mapping.items or () if name in table.cells]
     if not names or (missing := unanswered(table, mapping, names)).all():
         raise _no_answers()
-    idle, asked = missing.all(axis=1) & is_missing(table.cells[mapping.subject]), np.asarray(~missing.all(axis=0))
+    idle = missing.all(axis=1) & is_missing(table.cells[mapping.subject])
+    asked = np.asarray(~missing.all(axis=0))
     names = [name for name, own in zip(names, asked, strict=True) if own]
     if never := [name for name in mapping.items or () if name not in names]:
         ledger.remarks.append(f"Never answered, and left out: {listing(never)}.")

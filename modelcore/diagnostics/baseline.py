@@ -50,10 +50,8 @@ def characteristics(subjects: pd.DataFrame, by: str | None) -> pd.DataFrame:
 
 
 def _chi_squared(counts: pd.DataFrame) -> float:
-    expected, df = (
-        np.outer(counts.sum(axis=1), counts.sum()) / max(counts.sum(axis=None), 1),
-        np.prod(np.subtract(counts.shape, 1)),
-    )
+    expected = np.outer(counts.sum(axis=1), counts.sum()) / max(counts.sum(axis=None), 1)
+    df = np.prod(np.subtract(counts.shape, 1))
     return float(chdtrc(df, ((counts - expected) ** 2 / expected).sum(axis=None))) if df > 0 else np.nan
 
 

@@ -12,7 +12,9 @@ from modelcore.diagnostics.bands import Tables, ratio
 from modelcore.diagnostics.baseline import characteristics
 from modelcore.diagnostics.binning import EVERYONE, bin_numbers, grouped
 
-STILL_IN, DAYS_MISSED, UNANSWERED = "Still in the study", "Days without an entry", "Items left unanswered"
+STILL_IN = "Still in the study"
+DAYS_MISSED = "Days without an entry"
+UNANSWERED = "Items left unanswered"
 _BINS, _MOST_INDIVIDUALS, _MOST_POINTS, _MOST_EVENTS = 16, 40, 120, 6
 
 
@@ -50,7 +52,8 @@ def _still_in(last_days: Array, groups: pd.Series) -> pd.DataFrame:
 
 
 def _of_answers(data: Dataset, groups: pd.Series) -> tuple[Tables, dict[str, Array]]:
-    last_days, unanswered = data.days[data.starts[1:] - 1], np.isnan(data.scores).mean(axis=1)
+    last_days = data.days[data.starts[1:] - 1]
+    unanswered = np.isnan(data.scores).mean(axis=1)
     rows = pd.DataFrame({"group": groups.array[data.subject], "bin": bin_numbers(data.days, _BINS), "day": data.days})
 
     def over_time(name: str, values: Array) -> pd.DataFrame:

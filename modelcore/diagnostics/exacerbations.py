@@ -27,7 +27,9 @@ class Exacerbations:
     def __init__(self, rows: Dataset, rule: EventRule, observed_totals: Array) -> None:
         days = np.floor(rows.days).astype(int)
         new_day = np.r_[True, (np.diff(days) != 0) | (np.diff(rows.subject) != 0)]
-        self._entry, self._days, self._starts = np.cumsum(new_day) - 1, days[new_day], run_starts(rows.subject[new_day])
+        self._entry = np.cumsum(new_day) - 1
+        self._days = days[new_day]
+        self._starts = run_starts(rows.subject[new_day])
         self._rule = np.array([rule.large_rise, rule.small_rise], float), np.array([rule.large_days, rule.small_days])
         self.days = np.unique(np.linspace(0, max(days.max(), 1), 120).round())
 

@@ -21,7 +21,8 @@ def tally(codes: Array, previous: Array, cells: Array, score_of: Array, pairs: A
 @kernel
 def first_events(starts: Array, days: Array, totals: Array, rises: Array, lengths: Array) -> tuple[Array, Array]:
     """Each subject's first event day (inf for none) and week-1 baseline, from a total for each answered day."""
-    events, first_baselines = np.full(len(starts) - 1, np.inf), np.full(len(starts) - 1, np.nan)
+    events = np.full(len(starts) - 1, np.inf)
+    first_baselines = np.full(len(starts) - 1, np.nan)
     runs = np.zeros(len(rises), np.int64)
     for i in range(len(events)):
         baseline, week_sum, week_days, last_day = np.nan, 0.0, 0, -1

@@ -20,7 +20,8 @@ class ResidualChecks:
         self.count = int(np.clip(np.ceil(200_000 / len(self._rows.days)), 4, 40))
         self.per_second = 1 / (2.5e-7 * self._rows.scores.size + 0.02)
         residuals = self._residuals(fit.codes(self._rows))
-        self._between, self._lagged = pd.DataFrame(residuals.T).corr().to_numpy(), self._lag_correlations(residuals)
+        self._between = pd.DataFrame(residuals.T).corr().to_numpy()
+        self._lagged = self._lag_correlations(residuals)
 
     def _residuals(self, codes: Array) -> Array:
         rows = self._fit.with_codes(self._rows, codes)

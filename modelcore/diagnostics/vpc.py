@@ -50,10 +50,12 @@ class _DomainChecks:
     def _tally(self, codes: Array) -> tuple[Array, Array, Array]:
         """Counts by [cell, item, score] and [cell, from, to], and each row's total."""
         size, count = self._cells.centres.size, len(self._scores)
-        scores, transitions = np.zeros((size, len(self._items), count)), np.zeros((size, count, count))
+        scores = np.zeros((size, len(self._items), count))
+        transitions = np.zeros((size, count, count))
         totals = np.zeros(codes.shape[1])
         for column, (index, item) in enumerate(self._items.items()):
-            own, places = np.array(item.scores, float), np.searchsorted(self._scores, item.scores)
+            own = np.array(item.scores, float)
+            places = np.searchsorted(self._scores, item.scores)
             pairs = np.zeros((size, len(own) + 1, len(own)), np.int64)
             kernels.tally(codes[index], self._previous[index], self._cells.of_row, own, pairs, totals)
             scores[:, column, places] = pairs.sum(axis=1)
@@ -93,7 +95,8 @@ class _DomainChecks:
         }
         if self._events:
             axes["exacerbations"] = {"group": self._events.groups, "x": list(self._events.days)}
-        legal, tables = [(item.title, score) for item in self._items.values() for score in item.scores], {}
+        legal = [(item.title, score) for item in self._items.values() for score in item.scores]
+        tables = {}
         for name, labels in axes.items():
             table = band_table(self._observed[name], simulated[name], labels)
             if "bin" in table:
@@ -117,7 +120,8 @@ class PredictiveChecks:
     def __init__(self, fit: IrtFit, data: Dataset, settings: CheckSettings) -> None:
         self._fit, self._seed = fit, settings.seed
         self._rows = rows = fit.rows(data)
-        self.count, self.per_second = settings.replicates, 1 / (1e-8 * rows.scores.size + 5e-5 * len(fit.items))
+        self.count = settings.replicates
+        self.per_second = 1 / (1e-8 * rows.scores.size + 5e-5 * len(fit.items))
         positions = rows.covariate(settings.against) if settings.against else pd.Series(rows.days)
         binned = cells(positions, rows.covariate(settings.stratify) if settings.stratify else None, settings.bins)
         events = settings.events if fit.time_unit == "days" else None

@@ -148,7 +148,8 @@ class RandomEffects:
     def decode(self, coordinates: Array, values: Values) -> None:
         given = dict(zip(self.free, coordinates.T, strict=True))
         size, pairs = len(self.effects), self.pairs
-        sds, directions = np.ones((len(coordinates), size)), np.zeros((len(coordinates), size, size))
+        sds = np.ones((len(coordinates), size))
+        directions = np.zeros((len(coordinates), size, size))
         for row, effect in enumerate(self.effects):
             if effect not in self.standard:
                 name = f"sd[{effect}]"

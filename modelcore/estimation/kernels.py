@@ -52,7 +52,9 @@ def spread_out(
 def spread_back(roots: Array, products: Array, standard: Array, by_offset: Array, by_standard: Array) -> Array:
     """The reverse of `spread_out`, log det included: fills the gradient in ε, and returns that in Λ."""
     size = standard.shape[1]
-    by_loadings, half, inner = np.zeros((size, size)), np.empty((size, size)), np.empty((size, size))
+    by_loadings = np.zeros((size, size))
+    half = np.empty((size, size))
+    inner = np.empty((size, size))
     for i in range(len(roots)):
         for b in range(size):
             value = 0.0

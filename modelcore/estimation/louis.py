@@ -71,7 +71,8 @@ def _batch(posterior: Posterior, order: int, subjects: Array, weights: Array) ->
     covariances = np.concatenate([with_own, others.transpose(0, 2, 1) @ others], axis=2)
     hessian[own:] += covariances[:, :-dimension, :size].sum(axis=0) * np.where(np.arange(size) < own, 2, 1)
 
-    with_v, means = covariances[:, -dimension:], np.concatenate([own_means, other_means], axis=2)
+    with_v = covariances[:, -dimension:]
+    means = np.concatenate([own_means, other_means], axis=2)
     correction = 2 * (mixed + with_v[:, :, :size]) + (inner + with_v[:, :, size:]) @ drift
     hessian += drift.reshape(-1, size).T @ correction.reshape(-1, size)
     return Derivatives((means[:, :, :size] + means[:, :, size:] @ drift)[:, 0], hessian, drift)

@@ -64,10 +64,8 @@ class Marginal:
         loadings = np.zeros((self.dimension, self.dimension))
         loadings[np.tril_indices(self.dimension)] = triangle
         if near is None:
-            guess, levels = (
-                np.zeros((len(likelihood.work), self.dimension)),
-                np.full(len(likelihood.work), likelihood.first_level),
-            )
+            guess = np.zeros((len(likelihood.work), self.dimension))
+            levels = np.full(len(likelihood.work), likelihood.first_level)
         else:
             moved = near.derivatives.drift @ (near.jacobian @ (coordinates - near.coordinates))
             guess, levels = near.posterior.mode + np.clip(moved, -2, 2), near.levels

@@ -105,7 +105,9 @@ def find_posterior(conditional: Conditional, loadings: Array, work: Array, guess
 def _climb(conditional: Conditional, loadings: Array, subjects: Array, mode: Array) -> tuple[Array, Array]:
     """Newton's method with step halving, for many subjects at once."""
     count, dimension = mode.shape
-    best, step, covariance = np.full(count, -np.inf), np.zeros_like(mode), np.empty((count, dimension, dimension))
+    best = np.full(count, -np.inf)
+    step = np.zeros_like(mode)
+    covariance = np.empty((count, dimension, dimension))
     active = np.arange(count)
     for _ in range(60):
         trial = mode[active] + step[active]

@@ -116,7 +116,8 @@ def _summarised(fit: Fit, draws: Array, **figures: float) -> Fit:
 
 
 def _checks(names: list[str], sampling: Sampling) -> list[Check]:
-    worst, fewest = max(sampling.r_hat[name] for name in names), min(sampling.ess[name] for name in names)
+    worst = max(sampling.r_hat[name] for name in names)
+    fewest = min(sampling.ess[name] for name in names)
     apart = [name for name in names if sampling.r_hat[name] > 1.01]
     scarce = [name for name in names if sampling.ess[name] < _ENOUGH_ESS]
     advice = " Take more draws, for {}."

@@ -49,7 +49,8 @@ class Whitened:
     def __init__(self, point: Point, prior: Prior, likelihood: Differentiable) -> None:
         self._prior, self.likelihood = prior, likelihood
         posterior, derivatives = point.posterior, point.derivatives
-        self._mode, self._triangle = posterior.mode, np.tril_indices(len(posterior.loadings))
+        self._mode = posterior.mode
+        self._triangle = np.tril_indices(len(posterior.loadings))
         effects = posterior.mode @ posterior.loadings.T
         self._information = np.ascontiguousarray(
             -posterior.conditional.effect_terms(np.arange(len(effects)), effects)[2]
@@ -69,17 +70,17 @@ class Whitened:
         self.size = len(prior.start) + self._mode.size
 
     def unfold(self, position: Array) -> _Unfolded:
-        shared, own = position[: len(self._root)], position[len(self._root) :].reshape(self._mode.shape).copy()
+        shared = position[: len(self._root)]
+        own = position[len(self._root) :].reshape(self._mode.shape).copy()
         coordinates = self._prior.start + self._root @ shared
         packed, log_prior, to_coordinates = self._prior.forward(coordinates)
-        parameters, loadings = packed[: len(self._centre)], np.zeros(self._information.shape[1:])
+        parameters = packed[: len(self._centre)]
+        loadings = np.zeros(self._information.shape[1:])
         loadings[self._triangle] = packed[len(self._centre) :]
         stretch = np.exp(self._sharpening @ (parameters - self._centre))[:, None]
-        roots, products, offsets = (
-            np.empty_like(self._information),
-            np.empty_like(self._information),
-            np.empty_like(own),
-        )
+        roots = np.empty_like(self._information)
+        products = np.empty_like(self._information)
+        offsets = np.empty_like(own)
         log_prior += kernels.spread_out(self._information, stretch * loadings, own, roots, products, offsets)
         standard = self._mode + offsets + (shared @ self._directions @ self._drift).reshape(own.shape)
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from modelcore.data.dataset import Data
 from modelcore.diagnostics.bands import Replicated
+from modelcore.estimation.problem import Estimand
 from modelcore.fits import Fit, Spec, Study
 from modelcore.trials.design import Design
 
@@ -15,7 +16,7 @@ class Family(NamedTuple):
     spec: type[Spec]
     fit: type[Fit]
     estimate: Callable[..., Fit]  # of data, spec, an earlier fit and a Progress
-    preview: Callable[..., tuple[Study, list[str]]]  # of data and spec: the rows of a fit to come, and its parameters
+    pose: Callable[..., tuple[Any, Study, Estimand]]  # of data and spec: the model, its rows and what to estimate
     ladder: Callable[..., list[dict[str, Any]]]  # of spec and data: the settings of the paper's models
     checks: Callable[..., Replicated]  # of fit, data and CheckSettings
     example: Callable[..., Any]

@@ -42,7 +42,8 @@ def information(fit: IrtFit, percentiles: Sequence[float] = (5, 50, 95), domain:
     """Each item's Fisher information in one answer, at percentiles of the population at baseline."""
     values, parts = fit.values, []
     for name in fit.severities if domain is None else [domain]:
-        theta, items = fit.severities[name].at_percentile(values, np.array(percentiles)), fit.items_of(name)
+        theta = fit.severities[name].at_percentile(values, np.array(percentiles))
+        items = fit.items_of(name)
         amounts = np.array([item.information(values, theta) for item in items])
         columns = {
             "item": np.repeat([item.title for item in items], len(theta)),

@@ -20,7 +20,10 @@ _COLUMNS = ["domain", "effect", "scale", "estimate", "se", "lower", "upper", "p"
 
 def effects(fit: IrtFit, day: float | None = None) -> pd.DataFrame:
     """Each contrast on a day (the last by default): a group against its reference, or one unit more."""
-    days, seen, labels, pairs = np.array([fit.last_day if day is None else day], float), fit.patterns, [], []
+    days = np.array([fit.last_day if day is None else day], float)
+    seen = fit.patterns
+    labels = []
+    pairs = []
     for index, variable in enumerate(fit.variables):
         if variable.level is not None:
             groups = populations(fit, variable.column)
@@ -91,7 +94,8 @@ def trajectories(fit: IrtFit, by: str | None = None, points: int = 21) -> pd.Dat
 
 def observed_course(fit: IrtFit, data: Dataset, by: str | None = None) -> pd.DataFrame:
     """The observed totals over time, by group: means in bins for a diary, and a LOWESS curve for visits."""
-    rows, parts = fit.rows(data), [pd.DataFrame(columns=["day", "observed", "group", "domain"])]
+    rows = fit.rows(data)
+    parts = [pd.DataFrame(columns=["day", "observed", "group", "domain"])]
     groups = as_groups(rows.covariates[by]) if by else pd.Series(EVERYONE, rows.covariates.index)
     for domain in fit.severities:
         frame = pd.DataFrame({"day": rows.days, "observed": fit.totals(rows, domain)}).dropna()

@@ -19,7 +19,8 @@ def likely_answers(fit: IrtFit, percentile: float) -> pd.DataFrame:
     """The chance of each score of each item, the most informative item of each domain first."""
     values, rows = fit.values, []
     for domain, severity in fit.severities.items():
-        theta, items = severity.at_percentile(values, np.array([percentile])), fit.items_of(domain)
+        theta = severity.at_percentile(values, np.array([percentile]))
+        items = fit.items_of(domain)
         amounts = np.array([item.information(values, theta)[0] for item in items])
         for rank, index in enumerate(np.argsort(-amounts, kind="stable"), 1):
             item, chances = items[index], items[index].probabilities(values, theta)[0]
@@ -33,7 +34,8 @@ def likely_answers(fit: IrtFit, percentile: float) -> pd.DataFrame:
 
 def sentence(fit: IrtFit, answers: pd.DataFrame, percentile: float) -> str:
     """What `likely_answers` shows, in words."""
-    names, parts = {item.title: f"“{item.label or item.name}”" for item in fit.items}, []
+    names = {item.title: f"“{item.label or item.name}”" for item in fit.items}
+    parts = []
     for domain, own in answers.groupby("domain", sort=False):
         best, *rest = own["item"].map(names)
         words = f"{best} tells patients apart best" + (f" in {domain}" if len(fit.severities) > 1 else "")

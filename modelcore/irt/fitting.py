@@ -49,11 +49,6 @@ def estimand(
     return Estimand(likelihood, blocks, fixed, start)
 
 
-def fixable(model: IrtModel, problem: Estimand) -> list[str]:
-    difficulties = [name for item in model.items for name in item.threshold_names("b") if not model.spec.items_from]
-    return [*problem.scales, *difficulties]
-
-
 def estimate_oriented(model: IrtModel, problem: Estimand, progress: Progress) -> dict[str, Any]:
     """The estimated fields of a Fit, with θ pointing the way of the total score."""
     fields = estimate(problem, progress)

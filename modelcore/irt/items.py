@@ -99,7 +99,9 @@ class ItemBlock:
     """
 
     def __init__(self, item: FittedItem, fixed: Values, level_name: str, log_gaps: bool) -> None:
-        self._slope, self._names, self._level = item.slope_name, item.threshold_names(), level_name
+        self._slope = item.slope_name
+        self._names = item.threshold_names()
+        self._level = level_name
         self._fixed_b = {c: b for c, b in zip(self._names, item.threshold_names("b"), strict=True) if b in fixed}
         self._anchors = [name for name in self._names if name in fixed or name in self._fixed_b]
         self._log_gaps, self._item = log_gaps and not self._anchors, item.name
@@ -113,7 +115,8 @@ class ItemBlock:
             held = [slope * values[self._fixed_b[c]] if c in self._fixed_b else values[c] for c in self._anchors]
             if (np.diff(held) <= 0).any():
                 raise refusal(f"The fixed thresholds of {self._item} are out of order.", "Make them increase.")
-            places, spaced = [self._names.index(name) for name in self._anchors], np.arange(len(self._names))
+            places = [self._names.index(name) for name in self._anchors]
+            spaced = np.arange(len(self._names))
             thresholds = np.interp(spaced, places, held) + spaced - np.clip(spaced, places[0], places[-1])
         if self._log_gaps:
             thresholds[1:] = np.log(np.diff(thresholds))

@@ -9,10 +9,11 @@ import pandas as pd
 from pydantic import field_validator
 
 from modelcore.base import Array, Frozen, Values, counted, listing, refusal
-from modelcore.data.dataset import Dataset
+from modelcore.data.dataset import Dataset, Description, Item, simulated_ids
+from modelcore.data.mapping import Mapping
 from modelcore.estimation.blocks import RandomEffects
 from modelcore.estimation.marginal import posterior_at
-from modelcore.estimation.problem import Likelihood
+from modelcore.estimation.problem import Estimand, Likelihood
 from modelcore.fits import Fit, Spec
 from modelcore.irt.items import FittedItem, ItemBank
 from modelcore.irt.severity import Severity, Treatment
@@ -74,6 +75,11 @@ class IrtModel(Frozen):
     def patterns(self) -> Array:
         return np.array(next(iter(self.severities.values())).patterns)
 
+    @property
+    def population(self) -> tuple[Array, Array]:
+        """Patterns of the variables, and their shares."""
+        return self.patterns, np.array(next(iter(self.severities.values())).shares)
+
     def item(self, name: str) -> FittedItem:
         for item in self.items:
             if item.name == name:
@@ -90,6 +96,16 @@ class IrtModel(Frozen):
     def codes(self, rows: Dataset) -> Array:
         """Items × rows."""
         return np.array([item.codes(answers) for item, answers in zip(self.items, rows.scores.T, strict=True)])
+
+    def blank(self, people: pd.DataFrame, subject: Array, days: Array) -> Dataset:
+        """A schedule to simulate on, for people who have a row each. Every answer is 0."""
+        items = tuple(Item(**item.model_dump(exclude={"scores"})) for item in self.items)
+        names = [item.name for item in items]
+        mapping = Mapping(subject="id", time="day", time_unit="days", items=names, instrument=self.instrument)
+        about = Description(mapping=mapping, items=items, simulated=True)
+        scores = np.zeros((len(days), len(items)), np.float32)
+        covariates = people.iloc[subject].reset_index(drop=True)
+        return Dataset(about, simulated_ids(len(people)), covariates, subject, days, scores)
 
     def with_codes(self, rows: Dataset, codes: Array) -> Dataset:
         scores = [
@@ -122,6 +138,10 @@ class IrtModel(Frozen):
         A generator first gives `random_effects.draw`.
         """
         raise NotImplementedError
+
+    def fixable(self, problem: Estimand) -> list[str]:
+        difficulties = [name for item in self.items for name in item.threshold_names("b") if not self.spec.items_from]
+        return [*problem.scales, *difficulties]
 
     def individual(self, values: Values, rows: Dataset) -> tuple[Array, Array]:
         """Empirical Bayes estimates (subjects × effects), and at those each answer's expected score (items × rows)."""
@@ -180,8 +200,7 @@ class IrtFit(IrtModel, Fit):
         return None if name.startswith("b[") else 1.0 if name.startswith("sd[") and name.endswith("intercept]") else 0.0
 
     def shareable(self) -> Self:
-        shares = np.array(next(iter(self.severities.values())).shares)
-        patterns, shares = coarsened(self.patterns, np.rint(shares * self.study.subjects).astype(int))
+        patterns, shares = coarsened(self.patterns, np.rint(self.population[1] * self.study.subjects).astype(int))
         update = {"patterns": tuple(map(tuple, patterns.tolist())), "shares": tuple(shares.tolist())}
         return self.model_copy(
             update={"severities": {name: own.model_copy(update=update) for name, own in self.severities.items()}}

@@ -64,7 +64,8 @@ def patient_list(fit: IrtFit, data: Dataset, estimates: pd.DataFrame | None = No
     Misfit is a patient's squared residuals over what the model expects of them, so 1 is usual.
     """
     rows, values = fit.rows(data), fit.values
-    effects, variables = _effects(fit, rows, estimates), matrix(fit.variables, rows.covariates)
+    effects = _effects(fit, rows, estimates)
+    variables = matrix(fit.variables, rows.covariates)
     count, horizon = len(effects), min(DAYS_A_YEAR, max(fit.last_day, 1))
     table = pd.DataFrame(
         {
@@ -81,14 +82,13 @@ def patient_list(fit: IrtFit, data: Dataset, estimates: pd.DataFrame | None = No
         )
         change = np.diff(fit.expected_total(values, domain, np.array([start, end])), axis=0)[0] * DAYS_A_YEAR / horizon
         label = f"{domain} " * (len(fit.severities) > 1)
-        table[f"{label}percentile"], table[f"{label}points a year" if label else "points_a_year"] = (
-            severity.percentile(values, start).round(),
-            change.round(1),
-        )
+        table[f"{label}percentile"] = severity.percentile(values, start).round()
+        table[f"{label}points a year" if label else "points_a_year"] = change.round(1)
         theta = _severities(fit, domain, variables, rows.days, effects[rows.subject])
         grid = np.linspace(theta.min(), theta.max() + 1e-6, 400)
         for item in fit.items_of(domain):
-            chances, answers = item.probabilities(values, grid), rows.scores[:, fit.items.index(item)]
+            chances = item.probabilities(values, grid)
+            answers = rows.scores[:, fit.items.index(item)]
             mean, second = (np.interp(theta, grid, chances @ np.power(item.scores, power)) for power in (1, 2))
             squares += np.nan_to_num((answers - mean) ** 2)
             variances += np.isfinite(answers) * (second - mean**2)

@@ -23,7 +23,9 @@ class Averages:
     """[θ or total, population, day] as a function of parameters near the fit's, which is called once for each."""
 
     def __init__(self, fit: IrtFit, domain: str, groups: list[Array], days: Array) -> None:
-        self._severity, self._variables, self._days = fit.severities[domain], np.array(groups)[:, None], days
+        self._severity = fit.severities[domain]
+        self._variables = np.array(groups)[:, None]
+        self._days = days
         items, values = fit.items_of(domain), fit.values
         self._pairs = [(item.slope_name, name) for item in items for name in item.threshold_names()]
         self._steps = np.concatenate([np.diff(item.scores) for item in items])

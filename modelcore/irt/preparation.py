@@ -54,7 +54,8 @@ def prepare(data: Dataset, spec: IrtSpec, domain_of: dict[str, str], published: 
     variables: list[Variable] = []
     references = {str(data.covariate(name).name): level for name, level in spec.references.items()}
     for column in columns:
-        is_arm, varies = spec.treatment is not None and column == columns[-1], rows.varies_within_subjects(column)
+        is_arm = spec.treatment is not None and column == columns[-1]
+        varies = rows.varies_within_subjects(column)
         if is_arm and varies:
             raise refusal("A subject's arm changes over time.", "Use it as a covariate instead.", column=column)
         values = rows.covariates[column]

@@ -35,7 +35,8 @@ def score(fit: IrtFit, answers: Mapping[str, int | None]) -> Tables:
     for domain, severity in fit.severities.items():
         if not (items := [item for item in fit.items_of(domain) if item in given]):
             continue
-        means, sd = severity.baseline_means(values), max(float(severity.spread(values, np.zeros(()))), 1e-3)
+        means = severity.baseline_means(values)
+        sd = max(float(severity.spread(values, np.zeros(()))), 1e-3)
         theta = np.linspace(means.min() - 9 * sd, means.max() + 9 * sd, 2001)
         prior = logsumexp(-0.5 * ((theta[:, None] - means) / sd) ** 2, axis=1, b=np.array(severity.shares))
         logs = [log_probabilities(values[item.slope_name] * theta, item.thresholds(values)) for item in items]

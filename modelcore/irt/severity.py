@@ -90,7 +90,8 @@ class Severity(Frozen):
     def spread(self, values: Values, days: Array) -> Array:
         """The SD of θ between subjects with the same covariates."""
         intercept, slope = f"{self.prefix}intercept", f"{self.prefix}slope"
-        level, drift = values.get(f"sd[{intercept}]", 1.0), values.get(f"sd[{slope}]", 0.0) * days / DAYS_A_YEAR
+        level = values.get(f"sd[{intercept}]", 1.0)
+        drift = values.get(f"sd[{slope}]", 0.0) * days / DAYS_A_YEAR
         return np.sqrt(np.abs(level**2 + drift**2 + 2 * values.get(f"corr[{intercept},{slope}]", 0.0) * level * drift))
 
     def baseline_means(self, values: Values) -> Array:
@@ -106,7 +107,8 @@ class Severity(Frozen):
 
     def _distribution(self, values: Values) -> tuple[Array, Array]:
         """θ, and the percent of the population at baseline below it: a mixture of normals over its covariates."""
-        means, sd = self.baseline_means(values), max(float(self.spread(values, np.zeros(()))), 1e-9)
+        means = self.baseline_means(values)
+        sd = max(float(self.spread(values, np.zeros(()))), 1e-9)
         theta = np.linspace(means.min() - 4.5 * sd, means.max() + 4.5 * sd, 1201)
         return theta, 100 * ndtr((theta[:, None] - means) / sd) @ self.shares
 
@@ -125,7 +127,9 @@ class CentredMean(Smooth):
     """
 
     def __init__(self, severity: Severity, rows: Dataset, centred: bool = True) -> None:
-        self._severity, self._days, self._variables = severity, rows.days, matrix(severity.variables, rows.covariates)
+        self._severity = severity
+        self._days = rows.days
+        self._variables = matrix(severity.variables, rows.covariates)
         onset = dict.fromkeys(severity.onset_names, max(np.ptp(rows.days), 1) / 4)
         self.centres = [column.mean() * centred for column in severity.columns(onset, self._variables, rows.days)]
         super().__init__(self._means, np.array(self.pack(dict.fromkeys(severity.names, 1.0) | onset)))

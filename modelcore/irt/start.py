@@ -29,7 +29,9 @@ def standardised(rows: Dataset) -> Array:
 def rough_values(model: IrtModel, rows: Dataset) -> dict[str, float]:
     random, scores, codes = model.random_effects, standardised(rows), model.codes(rows)
     start = dict.fromkeys(random.scales, 0.0) | {f"sd[{effect}]": 0.7 * sd for effect, sd in random.typical.items()}
-    variables, sizes, subject_effects = matrix(model.variables, rows.covariates), np.diff(rows.starts), {}
+    variables = matrix(model.variables, rows.covariates)
+    sizes = np.diff(rows.starts)
+    subject_effects = {}
     for domain, severity in model.severities.items():
         start |= dict.fromkeys(severity.onset_names, max(model.last_day, 1) / 10) | {
             f"sd[{severity.prefix}intercept]": 1.0
@@ -84,7 +86,8 @@ def _effects_covariance(residuals: Array, courses: Array, starts: Array) -> tupl
     """Least squares on the products of a subject's different rows, and each subject's sums of residual × course."""
     size, firsts = courses.shape[1], starts[:-1]
     squares = courses[:, :, None] * courses[:, None]
-    sums, totals = np.add.reduceat(residuals[:, None] * courses, firsts), np.add.reduceat(squares, firsts)
+    sums = np.add.reduceat(residuals[:, None] * courses, firsts)
+    totals = np.add.reduceat(squares, firsts)
     if len(firsts) == len(residuals):
         return np.eye(size) * 0.9 * residuals.var(), sums
     normal = np.einsum("sac,sbd->abcd", totals, totals) - np.einsum("rac,rbd->abcd", squares, squares)

@@ -18,7 +18,8 @@ class HundredScale(NamedTuple):
     @classmethod
     def of(cls, items: Sequence[Item], data: Dataset | None = None) -> "HundredScale":
         """The user's table, where it applies. Otherwise the logit of (raw + 1) / (highest + 2), stretched to 0-100."""
-        lowest, highest = sum(item.lowest for item in items), sum(item.highest for item in items)
+        lowest = sum(item.lowest for item in items)
+        highest = sum(item.highest for item in items)
         logits = logit(np.arange(1, highest - lowest + 2) / (highest - lowest + 2))
         approximate = np.round(50 * (1 + logits / logits[-1]), 9)
         table = (

@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 
 from modelcore.base import Array, Values, refusal
-from modelcore.data.dataset import Dataset, Description, Item
-from modelcore.data.mapping import Mapping
+from modelcore.data.dataset import Dataset
 from modelcore.diagnostics.bands import ratio
 from modelcore.irt.model import IrtFit
-from modelcore.trials.design import ARM, arm_column, patient_ids
+from modelcore.trials.design import ARM, arm_column
 from modelcore.trials.scenario import Scenario
 
 RUN_IN = 7  # days of a diary up to day 0, whose mean is the baseline
@@ -49,14 +48,7 @@ class Cohort(NamedTuple):
         days = schedule(scenario, model.time_unit == "days")
         recorded = (generator.spawn(1)[0].random((len(arms), len(days))) < scenario.compliance) | (days == 0)
         subject, visit = np.nonzero(recorded)
-        items = tuple(Item(**item.model_dump(exclude={"scores"})) for item in model.items)
-        mapping = Mapping(subject="id", time="day", time_unit="days", instrument=model.instrument)
-        covariates = people.assign(**{ARM: arm_column(scenario, arms)}).iloc[subject].reset_index(drop=True)
-        about, blank = (
-            Description(mapping=mapping, items=items, simulated=True),
-            np.zeros((len(subject), len(items)), np.float32),
-        )
-        rows = Dataset(about, patient_ids(len(arms)), covariates, subject, days[visit], blank)
+        rows = model.blank(people.assign(**{ARM: arm_column(scenario, arms)}), subject, days[visit])
         return cls(days, model.with_codes(rows, next(model.replicates(values, rows, [generator]))), recorded)
 
     def totals(self, names: list[str]) -> Array:

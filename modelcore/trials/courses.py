@@ -32,7 +32,8 @@ def course_table(totals: Array, days: Array, size: int, responder_points: float)
     change, parts = totals - totals[:, :1], []
     responders = np.where(np.isnan(change), np.nan, change <= -responder_points)
     for measure, values in (("total", totals), ("change", change), ("responders", responders)):
-        own, limits = pd.DataFrame(values), (0.0, 1.0) if measure == "responders" else (-np.inf, np.inf)
+        own = pd.DataFrame(values)
+        limits = (0.0, 1.0) if measure == "responders" else (-np.inf, np.inf)
         table = prediction(
             measure, days, own.mean().to_numpy(), own.var().to_numpy(), size * own.notna().mean().to_numpy(), limits
         )
@@ -45,7 +46,8 @@ def course_table(totals: Array, days: Array, size: int, responder_points: float)
 def exacerbation_table(arms: list[tuple[Arm, Dataset, Array]], data: Dataset | None) -> pd.DataFrame:
     """Symptom-defined events, overall and by baseline score. Arms have the same rows, and a mask of their own."""
     (_, first, first_kept), parts = arms[0], []
-    scale, members = HundredScale.of(first.items, data), np.unique(first.subject[first_kept])
+    scale = HundredScale.of(first.items, data)
+    members = np.unique(first.subject[first_kept])
     rows = first.select([first.items[0].name], np.isin(first.subject, members))
 
     def totals(own: Dataset, kept: Array) -> Array:

@@ -167,16 +167,12 @@ def arm_column(scenario: Scenario, arms: Array) -> pd.Categorical:
     return pd.Categorical.from_codes(arms, [arm.name for arm in scenario.arms])
 
 
-def patient_ids(count: int) -> Array:
-    return np.array([f"SIM-{number:04}" for number in range(1, count + 1)], object)
-
-
 def refitted(pose: Callable[..., tuple[Any, Study, Estimand]], trial: Data, spec: Spec, start: Values) -> Fit | None:
     """From values near those that made the trial; None unless it converges."""
     try:
         _, study, problem = pose(trial, spec)
         near = {name: value for name, value in start.items() if name in problem.start and value != 0}
-        fit = Fit(spec=spec, study=study, seconds=0, **estimate(replace(problem, start=problem.start | near), silent))
+        fit = Fit(spec=spec, study=study, **estimate(replace(problem, start=problem.start | near), silent))
     except (InputError, np.linalg.LinAlgError):
         return None
     return fit if fit.converged else None

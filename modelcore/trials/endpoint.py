@@ -3,7 +3,7 @@
 import numpy as np
 
 from modelcore.base import listing, refusal
-from modelcore.instruments import instruments
+from modelcore.data.dataset import named_subsets
 from modelcore.irt.items import FittedItem
 from modelcore.irt.model import IrtFit
 
@@ -16,11 +16,7 @@ def named_endpoints(fit: IrtFit) -> dict[str, list[FittedItem]]:
     named = {domain: fit.items_of(domain) for domain in domains} | (
         {ALL_ITEMS: list(fit.items)} if len(domains) != 1 else {}
     )
-    by_number = {item.number: item for item in fit.items}
-    subsets = instruments()[fit.instrument].subsets if fit.instrument in instruments() else {}
-    return named | {
-        name: [by_number[own] for own in numbers] for name, numbers in subsets.items() if set(numbers) <= set(by_number)
-    }
+    return named | named_subsets(fit.instrument, fit.items)
 
 
 def endpoint_items(fit: IrtFit, endpoint: str | tuple[str, ...] | None) -> list[FittedItem]:

@@ -20,7 +20,9 @@ def mmrm(outcomes: Array, design: Array) -> tuple[Array, Array, int]:
     patterns, pattern = np.unique(seen, axis=0, return_inverse=True)
     both = np.hstack([design, np.where(seen, outcomes, 0)])
     sums = np.array([both[pattern == index].T @ both[pattern == index] for index in range(len(patterns))])
-    xx, xy, yy = sums[:, :terms, :terms], sums[:, :terms, terms:], sums[:, terms:, terms:]
+    xx = sums[:, :terms, :terms]
+    xy = sums[:, :terms, terms:]
+    yy = sums[:, terms:, terms:]
     pairs, counts = patterns[:, :, None] & patterns[:, None], np.bincount(pattern)
     covariance = np.diag(np.nanvar(outcomes, axis=0))
     for _ in range(_MOST_STEPS):
@@ -28,7 +30,8 @@ def mmrm(outcomes: Array, design: Array) -> tuple[Array, Array, int]:
         information = np.tensordot(weights, xx, (0, 0)).transpose(0, 2, 1, 3).reshape(visits * terms, -1)
         uncertainty = np.linalg.inv(information)
         coefficients = (uncertainty @ (xy @ weights).sum(axis=0).T.ravel()).reshape(visits, terms)
-        blocks, cross = uncertainty.reshape(visits, terms, visits, terms), coefficients @ xy
+        blocks = uncertainty.reshape(visits, terms, visits, terms)
+        cross = coefficients @ xy
         squares = yy - cross - cross.transpose(0, 2, 1) + coefficients @ xx @ coefficients.T
         squares += np.tensordot(xx, blocks, ([1, 2], [1, 3]))
         step = covariance @ (weights @ squares @ weights - counts[:, None, None] * weights).sum(axis=0) @ covariance

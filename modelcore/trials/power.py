@@ -26,7 +26,10 @@ class Trials:
     """Replicates run kind by kind, so that the power comes first."""
 
     def __init__(self, design: Design, fit: Fit, scenario: Scenario) -> None:
-        self._design, self._fit, self._scenario, self._truths = design, fit, scenario, design.truths()
+        self._design = design
+        self._fit = fit
+        self._scenario = scenario
+        self._truths = design.truths()
         self._kinds = [POWER, *[TYPE_ONE] * scenario.type_one, *[ASSURANCE] * scenario.assurance]
         self.count, self.per_second = len(self._kinds) * scenario.trials, design.per_second
 
@@ -40,10 +43,12 @@ class Trials:
             )
 
     def _trial(self, kind: str, index: int) -> Array:
-        generator, values = trial_generator(self._scenario.seed, kind, index), self._design.values
+        generator = trial_generator(self._scenario.seed, kind, index)
+        values = self._design.values
         strength = 0.0 if kind == TYPE_ONE else 1.0
         if kind == ASSURANCE:
-            values, strength = drawn_values(self._fit, values, generator), generator.normal(1, self._scenario.effect_cv)
+            values = drawn_values(self._fit, values, generator)
+            strength = generator.normal(1, self._scenario.effect_cv)
         return self._design.analyse(self._design.simulate(values, strength, generator))
 
     def tables(self, chunks: Sequence[Array]) -> Tables:
@@ -58,7 +63,8 @@ class Trials:
         rows, curves = [], []
         for row, (name, analysis) in enumerate(self._design.analyses.items()):
             for column, arm in enumerate(scenario.arms[1:]):
-                truth, keys = self._truths[row, column], {"analysis": name, "title": analysis.title, "arm": arm.name}
+                truth = self._truths[row, column]
+                keys = {"analysis": name, "title": analysis.title, "arm": arm.name}
                 tests = {kind: _Tests(own[:, row, column], truth * (kind != TYPE_ONE)) for kind, own in done.items()}
                 rates = {
                     f"{kind}{end}": value
@@ -83,7 +89,8 @@ class Trials:
         needed = (
             summary["patients_for_90"][summary["arm"] == self._scenario.primary_arm].min() / self._scenario.patients
         )
-        multiples, parts = np.linspace(0, np.clip(np.ceil(np.nan_to_num(1.3 * needed, nan=4)), 2, 10), 61)[1:], []
+        multiples = np.linspace(0, np.clip(np.ceil(np.nan_to_num(1.3 * needed, nan=4)), 2, 10), 61)[1:]
+        parts = []
         for keys, tests in curves:
             columns = dict(zip((POWER, "lower", "upper"), tests[POWER].curve(multiples), strict=True))
             columns |= {ASSURANCE: tests[ASSURANCE].assurance(multiples, tests[POWER])} if ASSURANCE in tests else {}
@@ -96,7 +103,9 @@ class _Tests:
 
     def __init__(self, results: Array, truth: float) -> None:
         fitted = np.isfinite(results).all(axis=1) & (results[:, 1] > 0)
-        self._count, self._truth, (self._estimates, self._errors, df) = len(results), truth, results[fitted].T
+        self._count = len(results)
+        self._truth = truth
+        self._estimates, self._errors, df = results[fitted].T
         self._fitted, self._critical = fitted.mean(), stdtrit(df, 0.975)
         self._t = self._estimates / self._errors * (-1 if truth < 0 else 1)  # positive in the effect's direction
         self._rejects = 2 * stdtr(df, -np.abs(self._t)) < 0.05
@@ -106,11 +115,10 @@ class _Tests:
 
     def rate(self, in_its_direction: bool) -> tuple[float, float, float]:
         """The share of rejections, with Wilson's interval."""
-        count, share = self._count, (self._rejects & ((self._t > 0) | (not in_its_direction))).sum() / self._count
-        centre, reach = (
-            share + Z95**2 / (2 * count),
-            Z95 * np.sqrt(share * (1 - share) / count + (Z95 / count) ** 2 / 4),
-        )
+        count = self._count
+        share = (self._rejects & ((self._t > 0) | (not in_its_direction))).sum() / self._count
+        centre = share + Z95**2 / (2 * count)
+        reach = Z95 * np.sqrt(share * (1 - share) / count + (Z95 / count) ** 2 / 4)
         return share, max((centre - reach) / (1 + Z95**2 / count), 0), min((centre + reach) / (1 + Z95**2 / count), 1)
 
     def performance(self) -> dict[str, float]:
@@ -123,7 +131,8 @@ class _Tests:
 
     def curve(self, multiples: Array) -> Array:
         """Power and its Monte Carlo interval, as the test statistic's mean grows with the root of the size."""
-        reach, mean = Z95 * self._sd / np.sqrt(max(len(self._t), 1)), self._mean * (self._truth != 0)
+        reach = Z95 * self._sd / np.sqrt(max(len(self._t), 1))
+        mean = self._mean * (self._truth != 0)
         centres = (
             np.array([mean, max(mean - reach, 0), mean + reach])[:, None] * (self._truth != 0) * np.sqrt(multiples)
         )

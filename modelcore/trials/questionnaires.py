@@ -1,38 +1,29 @@
-"""Trials of a diary or of clinic visits."""
+"""Simulated trials of a diary or of clinic visits, and what they would show."""
 
-from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.optimize import brentq
 
 from modelcore.base import DAYS_A_YEAR, Array, Values, listing, refusal
-from modelcore.data.dataset import Dataset
+from modelcore.data.dataset import Dataset, simulated_ids
 from modelcore.diagnostics.bands import Tables
-from modelcore.irt.model import IrtFit, IrtSpec
+from modelcore.irt.model import IrtFit
 from modelcore.irt.severity import Treatment
 from modelcore.trials import design
-from modelcore.trials.cohort import Cohort, period_means, periods, schedule, total_grid
+from modelcore.trials.cohort import Cohort, period_means, periods, schedule
 from modelcore.trials.courses import course_table, exacerbation_table
-from modelcore.trials.design import ARM, Analysis
+from modelcore.trials.design import ARM
 from modelcore.trials.endpoint import endpoint_items
-from modelcore.trials.mmrm import mmrm
 from modelcore.trials.scenario import Scenario, in_domain
 from modelcore.variables import Variable, code
 
 _REFERENCE_ANSWERS, _MOST_ANSWERS = 1_500_000, 30_000_000
 
 
-class QuestionnaireDesign:
-    """A family adds `pose`, and the spec and starting values of its analysis."""
-
-    pose: Callable[..., Any]
-    usual_effect: str  # what its analysis looks for when no arm has an effect
-
+class QuestionnaireTrials:
     def __init__(self, fit: IrtFit, scenario: Scenario) -> None:
         scenario.check_settings(of_events=False)
         if fit.last_day == fit.first_day:
@@ -47,11 +38,10 @@ class QuestionnaireDesign:
                     f"The model has {listing(filter(None, fit.severities)) or 'none'}.",
                 )
         self.scenario, self.is_diary, self._fit = scenario, fit.time_unit == "days", fit
-        self._days, self._endpoint = schedule(scenario, self.is_diary), endpoint_items(fit, scenario.endpoint)
-        self._names, self._short = (
-            [item.name for item in self._endpoint],
-            periods(self._days, 7 if self.is_diary else 1),
-        )
+        self._days = schedule(scenario, self.is_diary)
+        self._endpoint = endpoint_items(fit, scenario.endpoint)
+        self._names = [item.name for item in self._endpoint]
+        self._short = periods(self._days, 7 if self.is_diary else 1)
         self._long = periods(self._days, 28 if self.is_diary else 1)
         if self._long[-1] > 26:
             raise refusal("A diary trial can last two years at most.", "Shorten it.")
@@ -63,11 +53,6 @@ class QuestionnaireDesign:
             cause = f"One trial would take {answers:,.0f} simulated answers; the limit is {_MOST_ANSWERS:,}."
             raise refusal(cause, "Use fewer patients: the power curve reaches four times their number.")
         self.per_second = 1 / (0.05 + 2e-6 * answers)
-        end = "in the last 4 weeks" if self.is_diary else "at the last visit"
-        self.analyses = {
-            "model": Analysis("Item response model", "θ at the end"),
-            "mmrm": Analysis("MMRM", f"Points of change {end}"),
-        }
 
     def _set_up_model(self, fit: IrtFit) -> None:
         """The fit's own, with plain numeric covariates, and with the scenario's arms in place of its treatment."""
@@ -78,9 +63,9 @@ class QuestionnaireDesign:
         ]
         if any(variable.name.casefold() == ARM for variable in own):
             raise refusal("A covariate of this fit is called arm.", "Refit it as the randomised arm.")
-        self._covariates, self._patterns = [variable.name for variable in own], fit.patterns[:, kept]
-        shares = np.array(next(iter(fit.severities.values())).shares)
-        self._shares = design.mixed(self._covariates, self._patterns, shares, self.scenario.mix)
+        self._covariates = [variable.name for variable in own]
+        self._patterns = fit.patterns[:, kept]
+        self._shares = design.mixed(self._covariates, self._patterns, fit.population[1], self.scenario.mix)
         arms = design.arm_column(self.scenario, np.arange(len(self.scenario.arms)))
         self._arm_variables = code(pd.Series(arms, name=ARM), "arm", self.scenario.arms[0].name)
         self._arm_variables.sort(key=lambda variable: list(arms).index(variable.level))
@@ -125,10 +110,13 @@ class QuestionnaireDesign:
                 self._reference_size = size = int(300 / self._eligible.mean())
                 self._eligible = self._is_eligible(self._reference(self.values, 0).totals(self._names))
         self._eligible_share = self._eligible.mean()
-        patterns, random = self._patterns[design.evenly(self._shares, size)], self.model.random_effects
+        patterns = self._patterns[design.evenly(self._shares, size)]
+        random = self.model.random_effects
         variables = np.hstack([patterns, np.zeros((size, len(self._arm_variables)))])[self._eligible]
         effects = dict(zip(random.effects, random.draw(self.values, size, design.reference_generator()), strict=True))
-        self._end_theta, self._progression, end = {}, {}, np.array(float(self.scenario.days))
+        self._end_theta = {}
+        self._progression = {}
+        end = np.array(float(self.scenario.days))
         for domain, severity in self.model.severities.items():
             first, last = (severity.mean(self.values, variables, day) for day in (0 * end, end))
             own = (
@@ -139,7 +127,9 @@ class QuestionnaireDesign:
 
     def _effects_in_theta(self) -> Values:
         """Points are differences in the domain's expected total at the end. The placebo's goes into `values`."""
-        scenario, effects, years = self.scenario, dict[str, float](), self.scenario.days / DAYS_A_YEAR
+        scenario = self.scenario
+        effects = dict[str, float]()
+        years = self.scenario.days / DAYS_A_YEAR
         for domain, severity in self.model.severities.items():
             theta = self._end_theta[domain]
             grid = np.linspace(theta.min() - 12, theta.max() + 12, 1501)
@@ -207,7 +197,8 @@ class QuestionnaireDesign:
         return hazard * self._exposures(totals, centre, spread) <= generator.exponential(size=(len(totals), 1))
 
     def simulate(self, values: Values, strength: float, generator: np.random.Generator) -> Dataset:
-        values, arms = self._treated(values, strength), design.screened(self.scenario, self._eligible_share)
+        values = self._treated(values, strength)
+        arms = design.screened(self.scenario, self._eligible_share)
         for item in self.model.items:  # a draw may have put two close thresholds out of order
             values.update(zip(item.threshold_names(), np.sort(item.thresholds(values)), strict=True))
         for _ in range(100):
@@ -217,97 +208,8 @@ class QuestionnaireDesign:
             if (chosen := design.enrolled(self.scenario, arms, self._is_eligible(totals))) is not None:
                 kept = (self._staying(totals, generator) & chosen[:, None])[cohort.recorded]
                 rows = cohort.rows.select([item.name for item in self.model.items], kept)
-                return replace(rows, subject_ids=design.patient_ids(self.scenario.patients))
+                return replace(rows, subject_ids=simulated_ids(self.scenario.patients))
         raise refusal("Too few simulated patients meet the entry criteria.", "Widen them.")
-
-    @cached_property
-    def _weights(self) -> dict[str, float]:
-        """Of each domain's θ in an endpoint that spans two: the points that it is worth."""
-        steps = {
-            domain: sum(
-                abs(np.diff(item.expected(self.values, theta + np.array([[0], [0.1]])).mean(axis=1))[0])
-                for item in self._endpoint
-                if item.domain == domain
-            )
-            for domain, theta in self._end_theta.items()
-        }
-        return {
-            self.model.severities[domain].prefix: step / sum(steps.values()) for domain, step in steps.items() if step
-        }
-
-    def _contrasts(self, values: Values) -> Array:
-        """Each arm's θ at the end, less the first arm's."""
-        days, onset = self.scenario.days, self.scenario.onset
-        courses = {"shift": 1 - 2 ** (-days / onset) if onset else 1, "time": days / DAYS_A_YEAR}
-        return np.array(
-            [
-                sum(
-                    weight * course * values.get(f"{prefix}{arm.name}:{kind}", 0)
-                    for prefix, weight in self._weights.items()
-                    for kind, course in courses.items()
-                )
-                for arm in self._arm_variables
-            ]
-        )
-
-    def analysis_spec(self, shared: dict[str, Any]) -> IrtSpec:
-        raise NotImplementedError
-
-    def analysis_start(self, values: Values) -> Values:
-        return values
-
-    @cached_property
-    def _spec(self) -> IrtSpec:
-        kinds = {
-            name.rpartition(":")[2]
-            for name, effect in self._effects.items()
-            if effect and name.startswith(tuple(self._weights))
-        }
-        effect = self.scenario.fitted_effect or (
-            "both" if len(kinds) == 2 else {"shift": "shift", "time": "slope"}.get("".join(kinds), self.usual_effect)
-        )
-        # Entry by a noisy score makes totals regress to the mean, which looks like a placebo response.
-        placebo = (
-            effect != "slope"
-            or bool(self.scenario.entry)
-            or any(self.values[f"{prefix}placebo"] for prefix in self._weights)
-        )
-        treatment = Treatment(arm=ARM, effect=effect, placebo=placebo, gradual=self.scenario.onset > 0)
-        onsets = [f"{prefix}onset" for prefix in self._weights if treatment.gradual and treatment.has_shift]
-        shared = {
-            "items": self._names, "items_from": self._fit.item_bank("The scenario's model"), "treatment": treatment,
-            "references": {ARM: self.scenario.arms[0].name}, "fixed": dict.fromkeys(onsets, self.scenario.onset),
-        }  # fmt: skip
-        return self.analysis_spec(shared)
-
-    def analyse(self, trial: Dataset) -> Array:
-        results, people = np.full((2, len(self._arm_variables), 3), np.nan), trial.baseline_covariates
-        varying = [name for name in self._covariates if people[name].nunique() > 1]
-        spec, start = self._spec.model_copy(update={"covariates": tuple(varying)}), self.analysis_start(self.values)
-        if fit := design.refitted(type(self).pose, trial, spec, start):
-            estimates, errors, _ = fit.delta(
-                self._contrasts, [name for name in self._effects if name in fit.parameters]
-            )
-            results[0] = np.column_stack(
-                [estimates, errors, np.full(len(errors), len(people) - len(self.scenario.arms))]
-            )
-        means = period_means(total_grid(trial, self._days, self._names), self._long)
-        arms = people[ARM].cat.codes.to_numpy()[:, None] == np.arange(1, len(self.scenario.arms))
-        with suppress(np.linalg.LinAlgError):
-            terms = np.column_stack(
-                [arms, np.ones(len(means)), *([means[:, 0] - means[:, 0].mean()] * int(np.ptp(means[:, 0]) > 0))]
-            )
-            estimates, errors, df = mmrm(means[:, 1:] - means[:, :1], terms)
-            results[1] = np.column_stack([estimates, errors, np.full(len(errors), df)])[: arms.shape[1]]
-        return results
-
-    def truths(self) -> Array:
-        """The MMRM's is the difference had everyone stayed."""
-        last = [
-            np.nanmean(period_means(self._reference_totals(arm), self._long)[:, -1])
-            for arm in range(len(self.scenario.arms))
-        ]
-        return np.array([self._contrasts(self._effects), np.subtract(last[1:], last[0])])
 
     def course(self, data: Dataset | None = None) -> Tables:
         courses, events = [], []

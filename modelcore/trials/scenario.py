@@ -2,9 +2,9 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
-from modelcore.base import Frozen, listing, refusal, settings_error
+from modelcore.base import Frozen, listing, refusal, validated
 
 MAX_PATIENTS, MAX_TRIALS = 20_000, 20_000
 _Amount = Annotated[float, Field(ge=-1000, le=1000)]
@@ -96,7 +96,4 @@ def in_domain(amount: ByDomain, domain: str) -> float:
 
 
 def make_scenario(settings: dict[str, Any]) -> Scenario:
-    try:
-        return Scenario(**settings)
-    except ValidationError as error:
-        raise settings_error(error) from error
+    return validated(Scenario, settings)

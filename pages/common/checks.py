@@ -2,18 +2,13 @@
 
 from typing import Any
 
-from pydantic import ValidationError
-
-from modelcore.base import settings_error
+from modelcore.base import validated
 from modelcore.diagnostics.vpc import CheckSettings
 from workspace.records import FitRecord
 from workspace.server import current
 
 
 def request_checks(fit: str, **settings: Any) -> str:
-    try:
-        checked = CheckSettings(**settings)
-    except ValidationError as error:
-        raise settings_error(error) from error
+    checked = validated(CheckSettings, settings)
     record = current().get(FitRecord, fit)
     return current().request("checks", f"Simulating {record.name}", record, settings=checked.model_dump(mode="json")).id

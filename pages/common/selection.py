@@ -117,11 +117,13 @@ def fit_page(title: str, path: str) -> Callable[[Layout], Layout]:
 
     def decorate(body: Layout) -> Layout:
         def layout(fit: str = "", dataset: str = "", **_: str) -> Any:
-            workspace, about = current(), next(own for own in dash.page_registry.values() if own["path"] == path)
+            workspace = current()
+            about = next(own for own in dash.page_registry.values() if own["path"] == path)
             if not workspace.all(FitRecord, id=fit):
                 within = {"dataset": dataset} if workspace.all(DatasetRecord, id=dataset) else {}
                 published = [] if within else [workspace.get(FitRecord, name) for name in PUBLISHED]
-                records, names = [*workspace.all(FitRecord, **within)[:30], *published], workspace.fit_names()
+                records = [*workspace.all(FitRecord, **within)[:30], *published]
+                names = workspace.fit_names()
                 links = [
                     (names[each.id], address(path, dataset=each.dataset, fit=each.id))
                     for each in records

@@ -15,7 +15,8 @@ class Watch:
 
     def __init__(self, name: str, interval: int = 300) -> None:
         self._name, self._interval = name, interval
-        self.jobs, self.news = Output(f"{name}-jobs", "data"), Input(f"{name}-news", "data")
+        self.jobs = Output(f"{name}-jobs", "data")
+        self.news = Input(f"{name}-news", "data")
         callback(
             Output(f"{name}-news", "data"),
             Output(f"{name}-panel", "children"),

@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from modelcore.base import Array, silent
-from modelcore.data.dataset import Dataset, Description, Item
-from modelcore.data.mapping import Mapping
+from modelcore.data.dataset import Dataset
 from modelcore.diagnostics.residuals import ResidualChecks
 from modelcore.diagnostics.vpc import CheckSettings, PredictiveChecks
 from modelcore.families.irt_markov.fitting import fit_diary, structure
@@ -66,14 +65,7 @@ def blank_study(seed: int, subjects: int, days: int, run_in: int = 0) -> Dataset
             "smoker": pd.Categorical(np.where(generator.random(subjects) < 0.39, "current", "former")),
         }
     )
-    items = tuple(Item(**item.model_dump(exclude={"scores"})) for item in published_exact().items)
-    mapping = Mapping(
-        subject="id", time="day", time_unit="days", items=[item.name for item in items], instrument="EXACT"
-    )
-    ids = np.array([f"SIM-{number:03}" for number in range(1, subjects + 1)], object)
-    scores = np.zeros((len(subject), len(items)), np.float32)
-    about = Description(mapping=mapping, items=items, simulated=True)
-    return Dataset(about, ids, people.iloc[subject].reset_index(drop=True), subject, np.concatenate(schedules), scores)
+    return published_exact().blank(people, subject, np.concatenate(schedules))
 
 
 def _answered_days(generator: np.random.Generator, first: int, last: int) -> Array:

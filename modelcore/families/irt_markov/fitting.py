@@ -1,7 +1,5 @@
 """Fitting the IRT-Markov model."""
 
-import time
-
 import numpy as np
 import pandas as pd
 
@@ -12,7 +10,7 @@ from modelcore.estimation.problem import Estimand
 from modelcore.families.irt_markov.model import DiaryFit, DiaryModel, DiarySpec
 from modelcore.families.irt_markov.published import published_exact
 from modelcore.fits import Fit, Study
-from modelcore.irt.fitting import estimand, estimate_oriented, fixable
+from modelcore.irt.fitting import estimand, estimate_oriented
 from modelcore.irt.preparation import Prepared, describe, prepare
 from modelcore.irt.start import standardised
 
@@ -37,27 +35,22 @@ def structure(data: Dataset, spec: DiarySpec) -> tuple[DiaryModel, Prepared]:
 
 def pose(data: Dataset, spec: DiarySpec, earlier: Fit | None = None) -> tuple[DiaryModel, Study, Estimand]:
     model, prepared = structure(data, spec)
-    positive, signed = model.met.positive_names, model.met.signed_names + ["box_cox"] * spec.box_cox
+    positive = model.met.positive_names
+    signed = model.met.signed_names + ["box_cox"] * spec.box_cox
     blocks = [Scalars(positive, "log", spec.fixed), Scalars(signed, "linear", spec.fixed)]
     start = dict.fromkeys(positive, _rough_met(prepared.rows)) | dict.fromkeys(signed, 0.0)
     return model, describe(model, prepared.rows, prepared.notes), estimand(model, prepared, blocks, start, earlier)
 
 
 def fit_diary(data: Dataset, spec: DiarySpec, earlier: Fit | None, progress: Progress) -> DiaryFit:
-    began = time.perf_counter()
     model, study, problem = pose(data, spec, earlier)
     fields = estimate_oriented(model, problem, progress)
-    return DiaryFit(**dict(model), **fields, study=study, seconds=time.perf_counter() - began)
+    return DiaryFit(**dict(model), **fields, study=study)
 
 
 def ladder(spec: DiarySpec, data: Dataset) -> list[Values]:
     forms = [{"met": form, "box_cox": False} for form in ("constant", "linear", "power", "item", "none")]
     return [*forms, {"met": "constant", "box_cox": True}]
-
-
-def preview(data: Dataset, spec: DiarySpec) -> tuple[Study, list[str]]:
-    model, study, problem = pose(data, spec)
-    return study, fixable(model, problem)
 
 
 def _rough_met(rows: Dataset) -> float:

@@ -126,7 +126,9 @@ def add_derivatives(
     _, height, width = spline.shape
     runs, nodes = effects.shape[2:]
     gaps = len(gap_splines) if len(weights) else 0
-    flat, gap_flat, weight_flat = spline.ravel(), gap_splines.ravel(), spline_weights.ravel()
+    flat = spline.ravel()
+    gap_flat = gap_splines.ravel()
+    weight_flat = spline_weights.ravel()
     lines, line_weights = np.empty((3 + 2 * gaps) * width), np.empty(width)
     thetas, firsts_of = np.empty(nodes), np.empty((3 + gaps, 3))
     slot = -1
@@ -143,10 +145,8 @@ def add_derivatives(
                     else 0.0
                 )
                 along = basis_at(y - int(y))
-                along_slope, along_bend = (
-                    basis_slope_at(y - int(y), -place[2]),
-                    basis_bend_at(y - int(y), place[2] ** 2),
-                )
+                along_slope = basis_slope_at(y - int(y), -place[2])
+                along_bend = basis_bend_at(y - int(y), place[2] ** 2)
                 low, high = width, 0
                 for node in range(nodes):
                     thetas[node] = means[row] + effects[i, 1, run, node] + effects[i, 2, run, node] * year
@@ -170,7 +170,8 @@ def add_derivatives(
                     cell = int(x)
                     basis, basis_slope = basis_at(x - cell), basis_slope_at(x - cell, per_eta)
                     plain, in_met = four(lines, cell, 1), four(lines, width + cell, 1)
-                    f_eta, f_eta_eta = dot(basis_slope, plain), dot(basis_bend_at(x - cell, per_eta**2), plain)
+                    f_eta = dot(basis_slope, plain)
+                    f_eta_eta = dot(basis_bend_at(x - cell, per_eta**2), plain)
                     f_met, f_eta_met = dot(basis, in_met), dot(basis_slope, in_met)
                     f_met_met = dot(basis, four(lines, 2 * width + cell, 1))
                     at = uint64(slot)
@@ -184,24 +185,21 @@ def add_derivatives(
                         continue
 
                     # Each parameter's score, and that score's derivatives in η and in m.
-                    firsts_of[0, 0], firsts_of[0, 1], firsts_of[0, 2] = (
-                        theta * f_eta,
-                        theta * f_eta_eta,
-                        theta * f_eta_met,
-                    )
+                    firsts_of[0, 0] = theta * f_eta
+                    firsts_of[0, 1] = theta * f_eta_eta
+                    firsts_of[0, 2] = theta * f_eta_met
                     firsts_of[1, 0], firsts_of[1, 1], firsts_of[1, 2] = -f_eta, -f_eta_eta, -f_eta_met
                     firsts_of[2, 0], firsts_of[2, 1], firsts_of[2, 2] = f_met, f_eta_met, f_met_met
                     for gap in range(gaps):
                         plain = four(lines, (3 + 2 * gap) * width + cell, 1)
-                        firsts_of[3 + gap, 0], firsts_of[3 + gap, 1] = dot(basis, plain), dot(basis_slope, plain)
+                        firsts_of[3 + gap, 0] = dot(basis, plain)
+                        firsts_of[3 + gap, 1] = dot(basis_slope, plain)
                         firsts_of[3 + gap, 2] = dot(basis, four(lines, (4 + 2 * gap) * width + cell, 1))
                     weight = weights[i, q]
                     for parameter in range(3 + gaps):
-                        p, by_eta, by_met = (
-                            uint64(first_column + parameter),
-                            firsts_of[parameter, 1],
-                            firsts_of[parameter, 2],
-                        )
+                        p = uint64(first_column + parameter)
+                        by_eta = firsts_of[parameter, 1]
+                        by_met = firsts_of[parameter, 2]
                         by_theta = slope * by_eta + (f_eta if parameter == 0 else 0.0)
                         by_node[i, q, p, 0] += firsts_of[parameter, 0]
                         by_node[i, q, p, 1] += by_met
@@ -265,7 +263,9 @@ def sum_over_rows(by_row: Array, counts: Array, years: Array, design: Array, on_
             for column in range(design.shape[1]):
                 x, year, out = design[row, column], years[row], result[i, column]
                 kind = on_met[column]
-                score, by_theta, by_met = by_row[row, 1 + kind], by_row[row, 3 + kind], by_row[row, 4 + kind]
+                score = by_row[row, 1 + kind]
+                by_theta = by_row[row, 3 + kind]
+                by_met = by_row[row, 4 + kind]
                 for q in range(by_row.shape[2]):
                     out[0, q] += x * score[q]
                     out[1, q] += x * by_met[q]
@@ -321,7 +321,9 @@ def draw_answers(
     for row in range(len(kinds)):
         code = -1
         if kinds[row] >= 0:
-            chance, start, code = bits[row] >> 32 & 0xFFFFFFFF, cells[row] + (after if kinds[row] else 0), 0
+            chance = bits[row] >> 32 & 0xFFFFFFFF
+            start = cells[row] + (after if kinds[row] else 0)
+            code = 0
             for group in range(size // 4):
                 a, b, c, d = four(flat, start + 4 * group, 1)
                 code -= (a - chance >> 63) + (b - chance >> 63) + (c - chance >> 63) + (d - chance >> 63)  # no branch

@@ -32,7 +32,11 @@ class DiaryLikelihood:
         self, rows: Dataset, codes: Array, items: Sequence[FittedItem], severity: Severity, met: Met,
         skewed: bool, frozen_items: bool,
     ) -> None:  # fmt: skip
-        self.items, self.severity, self.met, self.skewed, self.frozen_items = items, severity, met, skewed, frozen_items
+        self.items = items
+        self.severity = severity
+        self.met = met
+        self.skewed = skewed
+        self.frozen_items = frozen_items
         self.markov = met.form != "none"
         self.starts, self.sizes = rows.starts, np.diff(rows.starts)
         self.work = 4 * (self.sizes + 1 + len(items) // 4)
@@ -73,7 +77,8 @@ class DiaryConditional:
         *self._items, rest = np.split(parameters, diary.offsets[1:])
         self._mean_at, self._course_at, power = np.split(rest, np.cumsum([len(diary.severity.names), diary.shapes]))
         self._power = float(power.sum())
-        self._means, self._log_mets = diary.mean(self._mean_at), diary.course(self._course_at)
+        self._means = diary.mean(self._mean_at)
+        self._log_mets = diary.course(self._course_at)
         self._lock, self._sums = threading.Lock(), dict[int, _Sums]()
         self._design: Array | None = None
 
@@ -105,7 +110,8 @@ class DiaryConditional:
 
     def _spans(self, subjects: Array, effects: Array, margin: float) -> tuple[Span, Span]:
         """Bounds on θ, and on log(Δt / MET) without the item's level."""
-        low, high = self._lowest[:, subjects, None, None], self._highest[:, subjects, None, None]
+        low = self._lowest[:, subjects, None, None]
+        high = self._highest[:, subjects, None, None]
         ends = effects[:, 1] + effects[:, 2] * np.array([low[1], high[1]])
         theta = (ends + low[0]).min() - margin, (ends + high[0]).max() + margin
         s = (low[2] - effects[:, 0]).min() - margin, (high[2] - effects[:, 0]).max() + margin
@@ -122,7 +128,9 @@ class DiaryConditional:
                 theta = min(theta[0], self._theta[0]), max(theta[1], self._theta[1])
                 s = min(s[0], self._s[0]), max(s[1], self._s[1])
                 # Together or not at all: the kernels trust these spans and check no index.
-                self._splines, self._theta, self._s = [self._spline(item, theta, s) for item in self._items], theta, s
+                self._splines = [self._spline(item, theta, s) for item in self._items]
+                self._theta = theta
+                self._s = s
             return self._splines
 
     def _calls(
@@ -213,12 +221,14 @@ class DiaryConditional:
             self._sums[threading.get_ident()] = _Sums(np.zeros((self._size,) * 2), np.zeros((len(self._means), 2)))
         sums = self._sums[threading.get_ident()]
 
-        by_row, terms = np.zeros((len(rows), 6, nodes)), np.zeros((count, nodes, self._size + 3, 4))
+        by_row = np.zeros((len(rows), 6, nodes))
+        terms = np.zeros((count, nodes, self._size + 3, 4))
         row_cross, own = np.zeros((len(rows), 2, own_end)), np.zeros((2, own_end))
         self._add_derivatives(subjects, self._arranged(effects), by_row, weights, sums, terms, row_cross, own)
         design = self._design[rows]
         shared = self._sum_over_rows(by_row, rows, counts, design)
-        terms[:, :, own_end : own_end + design.shape[1]], terms[:, :, -3:] = shared[:, :, :-3], shared[:, :, -3:]
+        terms[:, :, own_end : own_end + design.shape[1]] = shared[:, :, :-3]
+        terms[:, :, -3:] = shared[:, :, -3:]
 
         weighted = np.einsum("rkq,rq->rk", by_row, np.repeat(weights, counts, axis=0))
         sums.row_scores[rows] = weighted[:, 1:3]
@@ -252,7 +262,8 @@ class DiaryConditional:
     def hessian(self) -> Array:
         diary, parts, self._sums = self._diary, list(self._sums.values()), {}
         hessian = np.sum([part.hessian for part in parts], axis=0)
-        row_scores, start = np.sum([part.row_scores for part in parts], axis=0), diary.offsets[-1]
+        row_scores = np.sum([part.row_scores for part in parts], axis=0)
+        start = diary.offsets[-1]
         for kind, (function, at) in enumerate(((diary.mean, self._mean_at), (diary.course, self._course_at))):
             hessian[start : start + len(at), start : start + len(at)] += function.curvature(at, row_scores[:, kind])
             start += len(at)

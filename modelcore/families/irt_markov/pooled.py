@@ -40,7 +40,8 @@ class PooledLikelihood(DiaryLikelihood):
         self._items = [(values[item.slope_name], item.thresholds(values)) for item in items]
         counts = np.array([len(item.scores) * (1 + len(item.scores) * self.markov) for item in items])
         self.row_pairs = np.ascontiguousarray(self.pairs.T + (counts.cumsum() - counts), np.int32)
-        self.offsets, self.mean = np.zeros(1, int), CentredMean(severity, rows, centred=False)
+        self.offsets = np.zeros(1, int)
+        self.mean = CentredMean(severity, rows, centred=False)
         self.shapes += 1
         self.course = Smooth(lambda own: met.course(own[:, :-1], rows.days) + own[:, -1:], np.zeros(self.shapes))
         self._lock, self._spans = threading.Lock(), np.array([[np.inf, -np.inf]] * 2)
@@ -86,7 +87,9 @@ class PooledConditional(DiaryConditional):
         diary = self._diary
         splines, place = diary.table(*self._spans(subjects, effects, 1e-3))
         rows, counts = member_rows(diary.starts, subjects)
-        means, years, log_mets = self._means[rows], diary.schedule.years[rows], self._log_mets[rows]
+        means = self._means[rows]
+        years = diary.schedule.years[rows]
+        log_mets = self._log_mets[rows]
         log_gaps = diary.schedule.shortest[rows]
         cells = kernels.reached_cells(place, counts, means, years, log_gaps - log_mets, effects)
         pooled = kernels.pool(splines, diary.row_pairs[rows], cells)

@@ -19,7 +19,8 @@ def published_exact() -> DiaryFit:
         item = FittedItem(
             **known.model_dump(exclude={"codes"}), name=f"item{known.number}", scores=range(known.highest + 1)
         )
-        slope, difficulties = source["items"][known.number]["a"], source["items"][known.number]["b"]
+        slope = source["items"][known.number]["a"]
+        difficulties = source["items"][known.number]["b"]
         values.update(zip(item.parameter_names, [slope, *(slope * b for b in difficulties)], strict=True))
         items.append(item)
     notes = (f"From {source['source']}.", f"Assumed, not published: {', '.join(source['assumed'])}.")

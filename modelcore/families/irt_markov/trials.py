@@ -7,7 +7,7 @@ import numpy as np
 from modelcore.base import Values
 from modelcore.families.irt_markov.fitting import pose
 from modelcore.families.irt_markov.model import DiaryFit, DiarySpec
-from modelcore.trials.questionnaires import QuestionnaireDesign
+from modelcore.trials.questionnaire_analyses import QuestionnaireDesign
 
 
 class DiaryDesign(QuestionnaireDesign):

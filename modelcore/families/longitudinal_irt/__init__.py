@@ -4,22 +4,22 @@ from modelcore.data.dataset import Dataset
 from modelcore.diagnostics.vpc import PredictiveChecks
 from modelcore.families.family import Family
 from modelcore.families.longitudinal_irt.example import example_study, rehearse
-from modelcore.families.longitudinal_irt.fitting import fit_visits, ladder, preview
+from modelcore.families.longitudinal_irt.fitting import fit_visits, ladder, pose
 from modelcore.families.longitudinal_irt.model import VisitFit, VisitSpec
 from modelcore.families.longitudinal_irt.published import published_updrs
 from modelcore.families.longitudinal_irt.trials import VisitDesign
 
 FAMILY = Family(
-    "Clinic visits (longitudinal IRT)",
-    Dataset,
-    VisitSpec,
-    VisitFit,
-    fit_visits,
-    preview,
-    ladder,
-    PredictiveChecks,
-    example_study,
-    rehearse,
-    published_updrs,
-    VisitDesign,
+    title="Clinic visits (longitudinal IRT)",
+    data=Dataset,
+    spec=VisitSpec,
+    fit=VisitFit,
+    estimate=fit_visits,
+    pose=pose,
+    ladder=ladder,
+    checks=PredictiveChecks,
+    example=example_study,
+    rehearsal=rehearse,
+    published=published_updrs,
+    design=VisitDesign,
 )

@@ -21,7 +21,9 @@ _MOST_CELLS = 4000
 class Domain:
     def __init__(self, rows: Dataset, codes: Array, items: Sequence[FittedItem], severity: Severity) -> None:
         self.items, self.severity, self.mean = items, severity, CentredMean(severity, rows)
-        self.starts, self.subject, self.years = rows.starts, rows.subject, rows.days / DAYS_A_YEAR
+        self.starts = rows.starts
+        self.subject = rows.subject
+        self.years = rows.days / DAYS_A_YEAR
         counts = np.array([len(item.scores) for item in items])
         self.slope_columns = counts.cumsum() - counts  # an item has as many parameters as slots
         self.first_mean = int(counts.sum())
@@ -49,7 +51,8 @@ class DomainAt:
     def __init__(self, domain: Domain, parameters: Array) -> None:
         self.domain, self.parameters = domain, np.r_[parameters, -np.inf, np.inf]
         self.mean_at = parameters[domain.first_mean :]
-        self.means, self._slopes = domain.mean(self.mean_at), parameters[domain.slope_columns]
+        self.means = domain.mean(self.mean_at)
+        self._slopes = parameters[domain.slope_columns]
         self._a, self._lower, self._upper = self.parameters[domain.columns].T
         if not ((self._lower < self._upper).all() and np.abs(parameters[: domain.first_mean]).max() < 300):
             raise OutOfRangeError
@@ -95,10 +98,12 @@ class TabulatedDomain(DomainAt):
         samples = (
             log_expit(eta - self._lower[:, None]) + log_expit(self._upper[:, None] - eta) + self._log_gaps[:, None]
         )
-        self._spline, self._start = correlate1d(samples, np.r_[TAPS[:0:-1], TAPS])[:, 2:-2].copy(), grid[3]
+        self._spline = correlate1d(samples, np.r_[TAPS[:0:-1], TAPS])[:, 2:-2].copy()
+        self._start = grid[3]
 
     def node_terms(self, subjects: Array, effects: Array, derivatives: bool) -> Array:
-        domain, terms = self.domain, np.zeros((len(subjects), 6 if derivatives else 1, effects.shape[2]))
+        domain = self.domain
+        terms = np.zeros((len(subjects), 6 if derivatives else 1, effects.shape[2]))
         kernels.node_terms(
             self._spline, self._start, self._per_theta, self.parameters, domain.columns, domain.slots,
             domain.starts[subjects], domain.starts[subjects + 1], self.means, domain.years, effects, terms,
@@ -108,12 +113,11 @@ class TabulatedDomain(DomainAt):
     def point_terms(self, rows: Array, counts: Array, effects: Array, weightings: Array) -> tuple[Array, Array, Array]:
         """Scores [subject, parameter, point], cross [subject, weighting, effect, parameter] and the Hessian."""
         domain, size = self.domain, self.domain.size
-        years, (intercept, slope) = domain.years[rows], np.repeat(effects, counts, axis=0).transpose(1, 0, 2)
+        years = domain.years[rows]
+        intercept, slope = np.repeat(effects, counts, axis=0).transpose(1, 0, 2)
         theta = self.means[rows, None] + intercept + slope * years[:, None]
-        scores, cross = (
-            np.zeros((len(counts), size + 2, theta.shape[1])),
-            np.zeros((*weightings.shape[:2], 2, size + 2)),
-        )
+        scores = np.zeros((len(counts), size + 2, theta.shape[1]))
+        cross = np.zeros((*weightings.shape[:2], 2, size + 2))
         hessian, row_scores = np.zeros((size + 2, size + 2)), np.zeros(len(rows))
         design = np.ascontiguousarray(domain.mean.jacobian(self.mean_at)[rows])
         kernels.point_terms(

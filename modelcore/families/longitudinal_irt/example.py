@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 
 from modelcore.base import DAYS_A_YEAR, silent
-from modelcore.data.dataset import Dataset, Description, Item
-from modelcore.data.mapping import Mapping
+from modelcore.data.dataset import Dataset
 from modelcore.estimation.kernels import spread_back, spread_out
 from modelcore.families.longitudinal_irt.fitting import fit_visits, structure
 from modelcore.families.longitudinal_irt.model import VisitSpec
@@ -32,14 +31,7 @@ def blank_study(seed: int, subjects: int) -> Dataset:
             "therapy_day": (DAYS_A_YEAR * generator.gamma(3, 0.7, subjects)).round(),
         }
     )
-    items = tuple(Item(**item.model_dump(exclude={"scores"})) for item in published.items)
-    mapping = Mapping(
-        subject="id", time="day", time_unit="days", items=[item.name for item in items], instrument="MDS-UPDRS"
-    )
-    ids = np.array([f"SIM-{number:04}" for number in range(1, subjects + 1)], object)
-    about = Description(mapping=mapping, items=items, simulated=True)
-    scores = np.zeros((len(days), len(items)), np.float32)
-    return Dataset(about, ids, people.iloc[subject].reset_index(drop=True), subject, days, scores)
+    return published.blank(people, subject, days)
 
 
 def rehearse() -> None:

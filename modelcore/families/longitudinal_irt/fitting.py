@@ -1,6 +1,5 @@
 """Fitting the longitudinal IRT model, by maximum likelihood or by MCMC."""
 
-import time
 from typing import cast
 
 from modelcore.base import Progress, Values, listing, refusal
@@ -14,7 +13,7 @@ from modelcore.families.longitudinal_irt.model import VisitFit, VisitModel, Visi
 from modelcore.families.longitudinal_irt.priors import VisitPrior
 from modelcore.families.longitudinal_irt.published import published_updrs
 from modelcore.fits import Fit, Study
-from modelcore.irt.fitting import estimand, estimate_oriented, fixable
+from modelcore.irt.fitting import estimand, estimate_oriented
 from modelcore.irt.preparation import Prepared, describe, prepare
 
 
@@ -53,16 +52,15 @@ def pose(data: Dataset, spec: VisitSpec, earlier: Fit | None = None) -> tuple[Vi
 
 
 def fit_visits(data: Dataset, spec: VisitSpec, earlier: Fit | None, progress: Progress) -> VisitFit:
-    began = time.perf_counter()
     model, study, problem = pose(data, spec, earlier)
-    fit = VisitFit(**dict(model), **estimate_oriented(model, problem, progress), study=study, seconds=0)
-    if spec.method == "bayes":
-        fit = _by_mcmc(fit, problem, model.rows(data), progress)
-    return fit.model_copy(update={"seconds": time.perf_counter() - began})
+    fit = VisitFit(**dict(model), **estimate_oriented(model, problem, progress), study=study)
+    return _by_mcmc(fit, problem, model.rows(data), progress) if spec.method == "bayes" else fit
 
 
 def _by_mcmc(fit: VisitFit, problem: Estimand, rows: Dataset, progress: Progress) -> VisitFit:
-    visits, spec, marginal = cast(VisitLikelihood, problem.likelihood), fit.spec, Marginal(problem)
+    visits = cast(VisitLikelihood, problem.likelihood)
+    spec = fit.spec
+    marginal = Marginal(problem)
     values = _inner_point(fit, problem)
     slopes = fit.table(derived=False).loc[[item.slope_name for item in fit.items]]
     clear = slopes["lower"] > 0 if fit.converged else slopes["estimate"] > 0.5
@@ -91,8 +89,3 @@ def ladder(spec: VisitSpec, data: Dataset) -> list[Values]:
     variants += [{"parts": (), "interaction": False}] * bool(spec.covariates)
     domains = spec.domain_items(data)
     return variants + [{"parts": (name,), "interaction": True} for name in domains if len(domains) == 2]
-
-
-def preview(data: Dataset, spec: VisitSpec) -> tuple[Study, list[str]]:
-    model, study, problem = pose(data, spec)
-    return study, fixable(model, problem)

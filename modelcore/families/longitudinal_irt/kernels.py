@@ -23,9 +23,12 @@ def exact_terms(parameters: Array, columns: Array, slots: Array, theta: float) -
     value, slope, bend = 0.0, 0.0, 0.0
     for slot in slots:
         if slot >= 0:
-            a, lower, upper = parameters[columns[slot, 0]], parameters[columns[slot, 1]], parameters[columns[slot, 2]]
+            a = parameters[columns[slot, 0]]
+            lower = parameters[columns[slot, 1]]
+            upper = parameters[columns[slot, 2]]
             value += np.log(-np.expm1(lower - upper)) - _softplus(lower - a * theta) - _softplus(a * theta - upper)
-            at_least, above = 1 / (1 + np.exp(lower - a * theta)), 1 / (1 + np.exp(upper - a * theta))
+            at_least = 1 / (1 + np.exp(lower - a * theta))
+            above = 1 / (1 + np.exp(upper - a * theta))
             slope += a * (1 - at_least - above)
             bend -= a * a * (at_least * (1 - at_least) + above * (1 - above))
     return value, slope, bend
@@ -50,7 +53,8 @@ def node_terms(
             for node in range(nodes):
                 positions[node] = (means[row] + effects[i, 0, node] + effects[i, 1, node] * year - start) * per_theta
                 lowest, highest = min(lowest, positions[node]), max(highest, positions[node])
-            low, high = int(min(max(lowest, 0.0), width)), int(min(max(highest + 4, 0.0), width))
+            low = int(min(max(lowest, 0.0), width))
+            high = int(min(max(highest + 4, 0.0), width))
             line[low:high] = 0
             for slot in slots[row]:
                 if slot >= 0:
@@ -105,28 +109,31 @@ def point_terms(
                 slot = slots[row, item]
                 if slot < 0:
                     continue
-                a, below, beyond, barrier = factors[slot, 0], factors[slot, 1], factors[slot, 2], factors[slot, 3]
-                at_a, at_lower, at_upper = uint64(columns[slot, 0]), uint64(columns[slot, 1]), uint64(columns[slot, 2])
+                a = factors[slot, 0]
+                below = factors[slot, 1]
+                beyond = factors[slot, 2]
+                barrier = factors[slot, 3]
+                at_a = uint64(columns[slot, 0])
+                at_lower = uint64(columns[slot, 1])
+                at_upper = uint64(columns[slot, 2])
                 a_a, a_lower, a_upper, on_lower, on_upper = 0.0, 0.0, 0.0, 0.0, 0.0
                 for n in range(points):
                     x, w = theta[row, n], weights[n]
                     at_least, above, _ = _tails(decays[row, item, n], below, beyond)
-                    rise, lower, upper = 1 - at_least - above, at_least * (1 - at_least), above * (1 - above)
+                    rise = 1 - at_least - above
+                    lower = at_least * (1 - at_least)
+                    upper = above * (1 - above)
                     own[at_a, n] += x * rise
                     own[at_lower, n] += at_least - 1 - barrier
                     own[at_upper, n] += above + barrier
-                    by_theta[0, n], by_theta[1, n], by_theta[2, n] = (
-                        rise - a * x * (lower + upper),
-                        a * lower,
-                        a * upper,
-                    )
+                    by_theta[0, n] = rise - a * x * (lower + upper)
+                    by_theta[1, n] = a * lower
+                    by_theta[2, n] = a * upper
                     pull[n] += a * rise
                     bend[n] -= a * a * (lower + upper)
-                    a_a, a_lower, a_upper = (
-                        a_a + w * x * x * (lower + upper),
-                        a_lower + w * x * lower,
-                        a_upper + w * x * upper,
-                    )
+                    a_a = a_a + w * x * x * (lower + upper)
+                    a_lower = a_lower + w * x * lower
+                    a_upper = a_upper + w * x * upper
                     on_lower, on_upper = on_lower + w * lower, on_upper + w * upper
                 stiffness = barrier * (1 + barrier)
                 hessian[at_a, at_a] -= a_a
@@ -139,11 +146,9 @@ def point_terms(
                     sum_a, sum_lower, sum_upper = 0.0, 0.0, 0.0
                     for n in range(points):
                         w = weightings[i, m, n]
-                        sum_a, sum_lower, sum_upper = (
-                            sum_a + w * by_theta[0, n],
-                            sum_lower + w * by_theta[1, n],
-                            sum_upper + w * by_theta[2, n],
-                        )
+                        sum_a = sum_a + w * by_theta[0, n]
+                        sum_lower = sum_lower + w * by_theta[1, n]
+                        sum_upper = sum_upper + w * by_theta[2, n]
                     for at, total in ((at_a, sum_a), (at_lower, sum_lower), (at_upper, sum_upper)):
                         cross[i, m, 0, at] += total
                         cross[i, m, 1, at] += total * years[row]

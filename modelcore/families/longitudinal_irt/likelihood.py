@@ -84,21 +84,15 @@ class VisitConditional:
 
     def _in_effects(self, subjects: Array, effects: Array) -> tuple[Array, Array, Array]:
         (count, nodes, dimension), each = effects.shape, self._visits.each
-        value, slope, bend = (
-            np.zeros((count, nodes)),
-            np.empty((count, dimension, nodes)),
-            np.zeros((count, dimension, dimension, nodes)),
-        )
+        value = np.zeros((count, nodes))
+        slope = np.empty((count, dimension, nodes))
+        bend = np.zeros((count, dimension, dimension, nodes))
         for first, part, own in zip(range(0, dimension, each), self._parts, self._distinct(effects), strict=True):
-            terms, block = (
-                np.repeat(part.node_terms(subjects, own, True), nodes // own.shape[2], axis=2),
-                slice(first, first + each),
-            )
+            terms = np.repeat(part.node_terms(subjects, own, True), nodes // own.shape[2], axis=2)
+            block = slice(first, first + each)
             value += terms[:, 0]
-            slope[:, block], bend[:, block, block] = (
-                terms[:, 1 : 1 + each],
-                terms[:, 3 + np.add.outer(range(each), range(each))],
-            )
+            slope[:, block] = terms[:, 1 : 1 + each]
+            bend[:, block, block] = terms[:, 3 + np.add.outer(range(each), range(each))]
         return value, slope.transpose(0, 2, 1), bend.transpose(0, 3, 1, 2)
 
     def effect_terms(self, subjects: Array, effects: Array) -> tuple[Array, Array, Array]:
@@ -180,7 +174,8 @@ def _interpolation(effects: Array, each: int, order: int) -> tuple[Array, Array]
     points = np.repeat(centre, side**each, axis=2)
     points[:, :each] += root @ rule(side, each)[0].T
 
-    standard, powers = np.linalg.inv(root) @ deviations, np.ones((count, each, side, nodes))
+    standard = np.linalg.inv(root) @ deviations
+    powers = np.ones((count, each, side, nodes))
     for power in range(1, side):
         powers[:, :, power] = powers[:, :, power - 1] * standard
     lagrange = np.linalg.inv(np.vander(rule(side, 1)[0][:, 0], increasing=True)).T @ powers

@@ -82,10 +82,8 @@ class DomainPrior:
 
         slopes = whole[self._slopes] / self._slope_sds
         thresholds = (packed[self._thresholds] + self._shift(packed, self._level)) / 10 * (not self._anchored)
-        coefficients, onset = (
-            self._standardise @ packed[self._terms],
-            (whole[first + len(self._terms) :] - self._usual_onset) / 1.5,
-        )
+        coefficients = self._standardise @ packed[self._terms]
+        onset = (whole[first + len(self._terms) :] - self._usual_onset) / 1.5
         log_prior = whole[self._gaps].sum() - sum(part @ part for part in (slopes, thresholds, coefficients, onset)) / 2
 
         def pullback(by_packed: Array) -> Array:

@@ -27,7 +27,9 @@ def published_updrs() -> VisitFit:
         FittedItem(**known.model_dump(exclude={"codes"}), name=known.codes[0], scores=range(5))
         for known in instruments()["MDS-UPDRS"].items
     ]
-    values, severities, counts = source["structure"], {}, np.array(source["subjects_by_stage"])
+    values = source["structure"]
+    severities = {}
+    counts = np.array(source["subjects_by_stage"])
     for domain, sums in source["baseline_sums_by_stage"].items():
         own = [item for item in items if item.domain == domain]
         table = _rescaled(_evened(own, source["items"]), values[f"{domain}.hy2"], sums)

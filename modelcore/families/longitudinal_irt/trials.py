@@ -4,7 +4,7 @@ from typing import Any, cast
 
 from modelcore.families.longitudinal_irt.fitting import pose
 from modelcore.families.longitudinal_irt.model import VisitFit, VisitSpec
-from modelcore.trials.questionnaires import QuestionnaireDesign
+from modelcore.trials.questionnaire_analyses import QuestionnaireDesign
 
 
 class VisitDesign(QuestionnaireDesign):

@@ -3,22 +3,23 @@
 from modelcore.data.histories import Histories
 from modelcore.families.family import Family
 from modelcore.families.rate_severity.checks import EventChecks
-from modelcore.families.rate_severity.example import example_study, published_macro, rehearse
-from modelcore.families.rate_severity.fitting import fit_events, ladder, preview
+from modelcore.families.rate_severity.example import example_study, rehearse
+from modelcore.families.rate_severity.fitting import fit_events, ladder, pose
 from modelcore.families.rate_severity.model import EventFit, EventSpec
+from modelcore.families.rate_severity.published import published_macro
 from modelcore.families.rate_severity.trials import EventDesign
 
 FAMILY = Family(
-    "Exacerbations (rate and severity)",
-    Histories,
-    EventSpec,
-    EventFit,
-    fit_events,
-    preview,
-    ladder,
-    EventChecks,
-    example_study,
-    rehearse,
-    published_macro,
-    EventDesign,
+    title="Exacerbations (rate and severity)",
+    data=Histories,
+    spec=EventSpec,
+    fit=EventFit,
+    estimate=fit_events,
+    pose=pose,
+    ladder=ladder,
+    checks=EventChecks,
+    example=example_study,
+    rehearsal=rehearse,
+    published=published_macro,
+    design=EventDesign,
 )

@@ -1,4 +1,4 @@
-"""Observed events beside those of new subjects simulated over the same time at risk."""
+"""Observed events beside those of new subjects simulated over the same follow-up."""
 
 from collections.abc import Sequence
 
@@ -10,6 +10,7 @@ from modelcore.data.histories import Histories
 from modelcore.diagnostics.bands import Summary, Tables, band_table, generators, ratio, stacked
 from modelcore.diagnostics.binning import EVERYONE, grouped
 from modelcore.diagnostics.vpc import CheckSettings
+from modelcore.families.rate_severity.episodes import Episodes
 from modelcore.families.rate_severity.likelihood import Outcomes
 from modelcore.families.rate_severity.model import EventFit
 
@@ -28,26 +29,23 @@ class EventChecks:
             if settings.stratify
             else pd.Series(EVERYONE, rows.covariates.index, "category")
         )
-        self._fit, self._seed, self._groups, self._group = (
-            fit,
-            settings.seed,
-            list(groups.cat.categories),
-            groups.cat.codes.to_numpy(int),
-        )
-        self._means, self._spans = (
-            fit.predictors(fit.values, rows.covariates),
-            np.ascontiguousarray(rows.spans.to_numpy().T),
-        )
-        self._entry, self._end = rows.spans.groupby("subject")["start"].min().to_numpy(), rows.last_days
+        self._fit = fit
+        self._seed = settings.seed
+        self._groups = list(groups.cat.categories)
+        self._group = groups.cat.codes.to_numpy(int)
+        self._means = fit.predictors(fit.values, rows.covariates)
+        self._spans = np.ascontiguousarray(rows.spans.to_numpy().T)
+        self._episodes = Episodes(rows)
+        self._entry = rows.spans.groupby("subject")["start"].min().to_numpy()
+        self._end = rows.last_days
         self._days = np.linspace(0, self._end.max(), _STEPS + 1)
-        self.count, self.per_second = settings.replicates, 1 / (6e-7 * len(self._end) + 4e-4)
+        self.count = settings.replicates
+        self.per_second = 1 / (6e-7 * len(self._end) + 4e-4)
 
         observed = fit.outcomes(rows)
         counts, graded, _ = observed.counts(len(self._end))
         self._most = int(np.clip(np.quantile(counts, 0.98), 3, 20))
-        self._graded = graded.sum() / max(
-            counts.sum(), 1
-        )  # simulated events are all graded, and observed ones may not be
+        self._graded = graded.sum() / max(counts.sum(), 1)  # simulated events are all graded
         self._observed = self._summary(observed, 1.0)
 
     def _by_group(self, subject: Array, place: Array, size: int) -> Array:
@@ -60,8 +58,7 @@ class EventChecks:
             self._by_group(subject, step, _STEPS + 1),
             graded * self._by_group(subject[severe == 1], step[severe == 1], _STEPS + 1),
         ]
-        first = np.full(len(everyone), np.inf)
-        np.minimum.at(first, subject, days)
+        first = outcomes.first_days(len(everyone))
         counts = self._by_group(
             everyone, np.minimum(np.bincount(subject, minlength=len(everyone)), self._most), self._most + 1
         )
@@ -83,13 +80,11 @@ class EventChecks:
         )
 
     def chunk(self, indices: range) -> Summary:
-        values = self._fit.values
-        return stacked(
-            [
-                self._summary(self._fit.draw(values, self._means, self._spans, own), self._graded)
-                for own in generators(self._seed, indices)
-            ]
-        )
+        return stacked([self._summary(self._replicate(own), self._graded) for own in generators(self._seed, indices)])
+
+    def _replicate(self, generator: np.random.Generator) -> Outcomes:
+        drawn = self._fit.draw(self._fit.values, self._means, self._episodes.spans, generator)
+        return self._episodes.thinned(drawn, generator)
 
     def tables(self, chunks: Sequence[Summary]) -> Tables:
         over_time = {"group": self._groups, "x": list(self._days)}

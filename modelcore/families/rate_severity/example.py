@@ -1,81 +1,18 @@
-"""A simulated trial like MACRO, from Tables 1 and 2 of Sadatsafavi et al. (2016)."""
+"""A simulated trial like MACRO."""
 
 from dataclasses import replace
-from functools import cache
 
-import numpy as np
-import pandas as pd
-from scipy.optimize import brentq
-from scipy.special import expit
-
-from modelcore.base import DAYS_A_YEAR, silent
-from modelcore.data.dataset import Description
+from modelcore.base import silent
 from modelcore.data.histories import Histories
-from modelcore.data.mapping import Mapping
-from modelcore.estimation.quadrature import rule
-from modelcore.families.rate_severity.fitting import fit_events, structure
-from modelcore.families.rate_severity.model import EventFit, EventSpec
-from modelcore.fits import without_data
-
-# Hazard ratio and odds ratio.
-RATIOS = {
-    "treated": (0.77, 0.93), "male": (0.84, 1.84), "age": (0.96, 0.97), "smoker": (0.82, 1.29),
-    "oxygen": (1.05, 1.26), "hospital": (1.48, 2.93), "fev1": (0.82, 0.74), "sgrq": (1.12, 1.15),
-}  # fmt: skip
-SPEC = EventSpec(covariates=list(RATIOS), per={"age": 10, "sgrq": 10})
-_STRUCTURE = {"shape": 0.967, "sd[rate]": 0.55**0.5, "sd[severity]": 2.25**0.5, "corr[rate,severity]": -0.18}
-_EVENTS_A_YEAR, _SEVERE_SHARE = 1.53, 0.217
+from modelcore.families.rate_severity.fitting import fit_events
+from modelcore.families.rate_severity.model import EventSpec
+from modelcore.families.rate_severity.published import blank_study, published_macro
 
 
 def example_study(seed: int = 2016, subjects: int = 1107) -> Histories:
-    """Times are whole days, and deaths are unrelated to the events."""
+    """Times are to the nearest day, with day 0 moved as import does. Deaths are unrelated to the events."""
     data = published_macro().simulate(blank_study(seed, subjects), seed + 1)
-    return replace(data, events=data.events.assign(day=np.ceil(data.events["day"])))
-
-
-def blank_study(seed: int, subjects: int) -> Histories:
-    generator = np.random.default_rng(seed)
-    shares = {"male": 0.591, "smoker": 0.22, "oxygen": 0.591, "hospital": 0.503}
-    people = pd.DataFrame({name: 1.0 * (generator.random(subjects) < share) for name, share in shares.items()}).assign(
-        treated=np.arange(subjects) % 2 * 1.0,
-        age=np.clip(generator.normal(65.2, 8.6, subjects), 40, 90).round(),
-        fev1=generator.gamma((1.11 / 0.51) ** 2, 0.51**2 / 1.11, subjects).round(2),
-        sgrq=np.clip(generator.normal(50.6, 16.4, subjects), 0, 100).round(1),
-    )[list(RATIOS)]
-    leaves = generator.random(subjects) < 0.15
-    last = np.where(leaves, generator.integers(10, 350, subjects), generator.integers(355, 386, subjects)).astype(float)
-    spans = pd.DataFrame({"subject": range(subjects), "start": 0.0, "stop": last})
-    events = pd.DataFrame({"subject": [0], "day": [1.0], "grade": [1]})  # to be replaced
-    about = Description(mapping=Mapping(kind="events"), grades=("mild", "severe"), simulated=True)
-    ids = np.array([f"SIM-{number:04}" for number in range(1, subjects + 1)], object)
-    return Histories(about, ids, people, spans, events, leaves & (generator.random(subjects) < 39 / 1107 / 0.15))
-
-
-@cache
-def published_macro() -> EventFit:
-    """The paper gives no intercepts; these make a cohort like its own have its rate and its share of severe events."""
-    model, cohort, _ = structure(blank_study(0, 20_000), SPEC)
-    values = {
-        "rate.intercept": 0.0,
-        **{f"rate.{name}": np.log(own[0]) / _STRUCTURE["shape"] for name, own in RATIOS.items()},
-    }
-    values |= {
-        "severity.intercept": 0.0,
-        **{f"severity.{name}": np.log(own[1]) for name, own in RATIOS.items()},
-    } | _STRUCTURE
-    nodes, weights = rule(7, 2)
-    own = model.predictors(values, cohort.covariates)[:, None] + nodes @ model.random_effects.loadings(values).T
-    years = cohort.last_days / DAYS_A_YEAR
-    events = model.expected(values, own[..., 0], years[:, None]) * weights
-    values["rate.intercept"] = np.log(_EVENTS_A_YEAR * years.sum() / events.sum()) / _STRUCTURE["shape"]
-    values["severity.intercept"] = brentq(
-        lambda shift: np.vdot(events, expit(own[..., 1] + shift)) / events.sum() - _SEVERE_SHARE, -9, 3, xtol=1e-4
-    )
-    notes = ("From Sadatsafavi et al. 2016, Tables 1 and 2. The intercepts are ours.",)
-    return EventFit(
-        **dict(model.with_population(cohort)),
-        **without_data(values, 1107, notes, ("rate.intercept", "severity.intercept")),
-    )
+    return replace(data, events=data.events.assign(day=data.events["day"].round().clip(lower=0.5)))
 
 
 def rehearse() -> None:

@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-import time
 from collections.abc import Callable
 
 import numpy as np
@@ -69,7 +68,8 @@ def structure(data: Histories, spec: EventSpec) -> tuple[EventModel, Histories, 
         raise refusal("Too few subjects or events are left to fit.", "Leave out a covariate with missing values.")
     references = {spelled[name]: level for name, level in spec.references.items()}
     units = {spelled[name]: unit for name, unit in spec.per.items()}
-    arm, crossed = spelled.get(spec.treatment or ""), {spelled[name] for name in spec.interactions}
+    arm = spelled.get(spec.treatment or "")
+    crossed = {spelled[name] for name in spec.interactions}
     if crossed and (arm is None or not crossed <= set(used) - {arm}):
         raise refusal("An interaction needs a treatment and a covariate of the model.", "Choose both.")
 
@@ -179,19 +179,13 @@ def _rough_values(model: EventModel, events: EventLikelihood, years: Array) -> d
 
 
 def fit_events(data: Histories, spec: EventSpec, earlier: Fit | None, progress: Progress) -> EventFit:
-    began = time.perf_counter()
     model, study, problem = pose(data, spec, earlier)
-    model, fields = model.with_population(model.rows(data)), estimate(problem, progress)
-    return EventFit(**dict(model), **fields, study=study, seconds=time.perf_counter() - began)
+    model = model.with_population(model.rows(data))
+    fields = estimate(problem, progress)
+    return EventFit(**dict(model), **fields, study=study)
 
 
 def ladder(spec: EventSpec, data: Histories) -> list[Values]:
     """Every baseline hazard with every choice of random effects."""
     choices = list(RANDOM_EFFECTS) if _severe_grades(data, spec) else ["joint", "none"]
     return [{"hazard": hazard, "random": random} for hazard in BASELINES for random in choices]
-
-
-def preview(data: Histories, spec: EventSpec) -> tuple[Study, list[str]]:
-    model, study, problem = pose(data, spec)
-    left_out = {f"sd[{component}]" for component in model.terms if component not in model.varying}
-    return study, [name.replace("sd[", "var[") for name in problem.scales if name not in left_out]

@@ -25,8 +25,15 @@ class Outcomes(NamedTuple):
 
     def table(self) -> pd.DataFrame:
         """As the events of Histories whose grades are mild and severe."""
-        order, grade = np.lexsort((self.days, self.subject)), np.nan_to_num(self.severe, nan=-1).astype(int)
+        order = np.lexsort((self.days, self.subject))
+        grade = np.nan_to_num(self.severe, nan=-1).astype(int)
         return pd.DataFrame({"subject": self.subject[order], "day": self.days[order], "grade": grade[order]})
+
+    def first_days(self, subjects: int) -> Array:
+        """Infinite for a subject without events."""
+        first = np.full(subjects, np.inf)
+        np.minimum.at(first, self.subject, self.days)
+        return first
 
     def counts(self, subjects: int) -> Array:
         """All, of known severity, and severe; each by subject."""
@@ -61,7 +68,10 @@ class EventLikelihood:
         designs: Sequence[Array],
     ) -> None:
         """`names` and `designs` are the rate's and then, if it is modelled, the severity's."""
-        count, self.baseline, self.names, self.designs = len(data.subject_ids), baseline, names, designs
+        count = len(data.subject_ids)
+        self.baseline = baseline
+        self.names = names
+        self.designs = designs
         subject, start, stop = (data.spans[column].to_numpy() for column in ("subject", "start", "stop"))
         late = start > 0
         signs = np.r_[-np.ones(len(stop)), np.ones(late.sum())]
@@ -81,7 +91,9 @@ class EventLikelihood:
 
 class EventConditional:
     def __init__(self, events: EventLikelihood, parameters: Array) -> None:
-        self._events, self._size, self._at_shape = events, len(parameters), len(events.names[0])
+        self._events = events
+        self._size = len(parameters)
+        self._at_shape = len(events.names[0])
         rate, (self._log_shape,), severity = np.split(parameters, [self._at_shape, self._at_shape + 1])
         self._means = [design @ own for design, own in zip(events.designs, (rate, severity), strict=False)]
         self._hessians: dict[int, Array] = {}
@@ -113,11 +125,9 @@ class EventConditional:
 
     def _severity(self, subjects: Array, effect: Array, derivatives: bool) -> list[Array]:
         """f, then its two derivatives in the log odds."""
-        odds, graded, severe = (
-            self._means[1][subjects, None] + effect,
-            self._events.graded[subjects, None],
-            self._events.severe[subjects, None],
-        )
+        odds = self._means[1][subjects, None] + effect
+        graded = self._events.graded[subjects, None]
+        severe = self._events.severe[subjects, None]
         grown = 1 + np.exp(np.minimum(odds, 600))
         terms = [severe * odds - graded * np.log(grown)]
         return [*terms, severe - graded + graded / grown, graded * (1 / grown - 1) / grown] if derivatives else terms
@@ -141,16 +151,19 @@ class EventConditional:
 
     def node_terms(self, subjects: Array, effects: Array, weightings: Array) -> NodeTerms:
         """A score is a derivative in η, the log shape or the log odds, times the subject's row of the design."""
-        (count, nodes, dimension), (rate, severity) = effects.shape, self._parts(subjects, effects, True)
+        count, nodes, dimension = effects.shape
+        rate, severity = self._parts(subjects, effects, True)
         expansion = np.zeros((count, 1 + dimension, self._size))
-        expansion[:, 0, : self._at_shape], expansion[:, 1, self._at_shape] = self._events.designs[0][subjects], 1
+        expansion[:, 0, : self._at_shape] = self._events.designs[0][subjects]
+        expansion[:, 1, self._at_shape] = 1
         if severity:
             expansion[:, 2, self._at_shape + 1 :] = self._events.designs[1][subjects]
         scores = np.stack([rate[1], rate[2], *severity[1:2]], axis=1).transpose(0, 2, 1)
         seconds = np.stack([*rate[3:], *severity[2:]], axis=1).transpose(0, 2, 1)
 
         # Second derivatives among (η, log shape, log odds), for each weighting.
-        weighted, on_effects = np.zeros((count, weightings.shape[1], 3, 3)), [0, 2][:dimension]
+        weighted = np.zeros((count, weightings.shape[1], 3, 3))
+        on_effects = [0, 2][:dimension]
         rows, columns = np.array([[0, 0, 1, 2], [0, 1, 1, 2]])[:, : seconds.shape[2]]
         weighted[..., rows, columns] = weighted[..., columns, rows] = weightings @ seconds
         through = (weighted[..., : 1 + dimension].reshape(count, -1, 1 + dimension) @ expansion).reshape(

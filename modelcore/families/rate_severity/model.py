@@ -1,7 +1,5 @@
 """The joint model of Sadatsafavi et al. (2016): a frailty hazard for events, and a logistic model of their severity."""
 
-import re
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, Literal, Self
 
@@ -14,10 +12,11 @@ from modelcore.base import DAYS_A_YEAR, Array, Frozen, Values, listing
 from modelcore.data.histories import Histories
 from modelcore.estimation.blocks import RandomEffects
 from modelcore.estimation.marginal import posterior_at
+from modelcore.estimation.problem import Estimand
 from modelcore.families.rate_severity.hazards import BASELINES, BaselineName, expected_events
 from modelcore.families.rate_severity.likelihood import EventLikelihood, Outcomes
-from modelcore.fits import Fit, Spec
-from modelcore.variables import Variable, coarsened, complete_rows, matrix
+from modelcore.fits import Fit, Spec, interval
+from modelcore.variables import Variable, coarsened, complete_rows, matrix, treatment_column
 
 RANDOM_EFFECTS = {
     "joint": "both, correlated", "separate": "both, uncorrelated", "rate": "on the rate alone",
@@ -133,11 +132,9 @@ class EventModel(Frozen):
         severe = np.array([*(grade in self.severe for grade in rows.about.grades), np.nan])[grade]
         if self.spec.death_is_severe:
             dead = np.flatnonzero(rows.died)
-            subject, days, severe = (
-                np.r_[subject, dead],
-                np.r_[days, rows.last_days[dead]],
-                np.r_[severe, np.ones(len(dead))],
-            )
+            subject = np.r_[subject, dead]
+            days = np.r_[days, rows.last_days[dead]]
+            severe = np.r_[severe, np.ones(len(dead))]
         order = np.lexsort((days, subject))
         first = np.flatnonzero(np.r_[True, (np.diff(subject[order]) != 0) | (np.diff(days[order]) != 0)][: len(order)])
         return Outcomes(subject[order][first], days[order][first], np.fmax.reduceat(severe[order], first))
@@ -147,6 +144,10 @@ class EventModel(Frozen):
         return EventLikelihood(
             rows, self.outcomes(rows), BASELINES[self.spec.hazard], names, self.designs(rows.covariates)
         )
+
+    def fixable(self, problem: Estimand) -> list[str]:
+        left_out = {f"sd[{component}]" for component in self.terms if component not in self.varying}
+        return [name.replace("sd[", "var[") for name in problem.scales if name not in left_out]
 
     def expected(self, values: Values, log_rate: Array, years: Array | float) -> Array:
         return expected_events(self.spec.hazard, values.get("shape", 1.0), log_rate, years)
@@ -190,27 +191,22 @@ class EventFit(EventModel, Fit):
         kept = (name for name in values if name in variances or not name.startswith("sd["))
         return {variances.get(name, name): values[name] ** 2 if name in variances else values[name] for name in kept}
 
-    def t_intervals(self, estimate: Array, se: Array) -> dict[str, Array]:
-        reach, df = stdtrit(self.degrees_of_freedom, 0.975) * se, self.degrees_of_freedom
-        return {
-            "lower": estimate - reach,
-            "upper": estimate + reach,
-            "p": 2 * stdtr(df, -np.abs(estimate) / np.where(se > 0, se, np.nan)),
-        }
+    def t_intervals(self, estimate: Array, se: Array, scale: Array | str = "linear") -> dict[str, Array]:
+        lower, upper = interval(estimate, se, scale, stdtrit(self.degrees_of_freedom, 0.975))
+        p = 2 * stdtr(self.degrees_of_freedom, -np.abs(estimate) / np.where(se > 0, se, np.nan))
+        return {"lower": lower, "upper": upper, "p": np.where(np.asarray(scale) == "log", np.nan, p)}
 
     def table(self, derived: bool = True) -> pd.DataFrame:
-        """Intervals are by the delta method and t, on the natural scale, and cut at what is possible."""
-        table = super().table(derived)
-        table = table.assign(**self.t_intervals(table["estimate"].to_numpy(), table["se"].to_numpy()))
-        positive, correlation = table.index.str.match(r"var\[|sd\[|shape$"), table.index.str.startswith("corr[")
-        floor, ceiling = np.select([positive, correlation], [0, -1], -np.inf), np.where(correlation, 1, np.inf)
-        table = table.assign(
-            lower=np.maximum(table["lower"], floor),
-            upper=np.minimum(table["upper"], ceiling),
-            p=table["p"].mask(positive),
+        """Intervals use t. That of a variance is the square of its SD's."""
+        table, estimated = super().table(derived), super().table(derived=False)
+        scales = np.array([parameter.scale for parameter in self.parameters.values()])
+        estimate, se = estimated[["estimate", "se"]].to_numpy().T
+        estimated = estimated.assign(**self.t_intervals(estimate, se, scales))
+        own = estimated.loc[table.index.str.replace("var[", "sd[")].set_axis(table.index)
+        powers = 1 + table.index.str.startswith("var[")
+        return table.assign(
+            lower=own["lower"] ** powers, upper=own["upper"] ** powers, p=own["p"], status=own["status"]
         )
-        table["status"] = [self.parameters[name.replace("var[", "sd[")].status for name in table.index]
-        return table
 
     def term_label(self, term: tuple[int, ...]) -> str:
         return " × ".join(self.variables[index].label for index in term)
@@ -259,9 +255,3 @@ class EventFit(EventModel, Fit):
             update={"grades": ("mild", "severe")[: 2 * (len(self.terms) == 2)], "simulated": True}
         )
         return replace(rows, about=about, events=drawn.table())
-
-
-def treatment_column(columns: Iterable[str]) -> str | None:
-    return next(
-        (name for name in columns if re.fullmatch(r"treated|treatment|trt(01[pa])?|arm|group", name.casefold())), None
-    )

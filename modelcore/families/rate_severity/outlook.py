@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 from scipy.special import expit, gammaln, log_expit, softmax, xlogy
 
-from modelcore.base import Array, Frozen, listing, refusal, settings_error
+from modelcore.base import Array, Frozen, listing, refusal, validated
 from modelcore.families.rate_severity.model import EventFit
 from modelcore.variables import as_groups
 
@@ -71,10 +71,7 @@ def outlook(
     Covariates that are left out are typical ones; the treatment among them is the one of the past period.
     Keywords are the fields of `History`. Gives a `summary`, and `counts` by events and severe events.
     """
-    try:
-        known = History(**history)
-    except ValidationError as error:
-        raise settings_error(error) from error
+    known = validated(History, history)
     covariates, values, size = dict(covariates or {}), fit.values, len(fit.terms)
     standard = np.stack(np.meshgrid(*[_AXIS] * size), axis=-1).reshape(-1, size)
     effects = standard @ fit.random_effects.loadings(values).T
@@ -114,7 +111,8 @@ def outlook(
         for count in counts:
             joint[count:MOST, count] = apart[: MOST - count, count]
         joint[MOST] = np.maximum(np.r_[of_severe.sum(axis=1), 1 - of_severe.sum()] - joint.sum(axis=0), 0)
-        names, (events, severes) = np.array([*map(str, counts), f"{MOST} or more"]), np.tril_indices(MOST + 1)
+        names = np.array([*map(str, counts), f"{MOST} or more"])
+        events, severes = np.tril_indices(MOST + 1)
         table = pd.DataFrame(
             {"treatment": label, "events": names[events], "severe": names[severes], "chance": joint[events, severes]}
         )

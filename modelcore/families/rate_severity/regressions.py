@@ -32,9 +32,9 @@ def first_event(rows: Histories, outcomes: Outcomes, design: Array) -> Array:
     """Cox regression, with Efron's rule where times are tied."""
     from statsmodels.duration.hazard_regression import PHReg  # slow to import
 
-    first = np.full(len(design), np.inf)
-    np.minimum.at(first, outcomes.subject, outcomes.days)
-    happened, entry = np.isfinite(first), rows.spans.groupby("subject")["start"].min().to_numpy()
+    first = outcomes.first_days(len(design))
+    happened = np.isfinite(first)
+    entry = rows.spans.groupby("subject")["start"].min().to_numpy()
     ties = "efron" if len(np.unique(first[happened])) < happened.sum() else "breslow"
     with suppress(np.linalg.LinAlgError, ValueError, IndexError):
         fit = PHReg(np.minimum(first, rows.last_days), design, happened, entry, ties=ties).fit(tol=1e-4)

@@ -16,7 +16,9 @@ from modelcore.families.rate_severity.model import EventFit
 from modelcore.families.rate_severity.regressions import first_event, negative_binomial
 from modelcore.fits import interval, p_value
 
-HAZARD_RATIO, ACCELERATION, ODDS_RATIO = "Hazard ratio", "Acceleration factor", "Odds ratio of severe"
+HAZARD_RATIO = "Hazard ratio"
+ACCELERATION = "Acceleration factor"
+ODDS_RATIO = "Odds ratio of severe"
 RATE, SHARE = "Events in the first year", "Share that is severe"
 _RATIO_COLUMNS = ["term", "measure", "estimate", "lower", "upper", "p"]
 
@@ -47,7 +49,8 @@ def ratios(fit: EventFit) -> pd.DataFrame:
 
 def conventional(fit: EventFit, data: Histories) -> pd.DataFrame:
     """The rate's terms by negative-binomial regression of the counts, and by Cox regression of the first event."""
-    rows, labels = fit.rows(data), [fit.term_label(term) for term in fit.terms["rate"][1:]]
+    rows = fit.rows(data)
+    labels = [fit.term_label(term) for term in fit.terms["rate"][1:]]
     if not labels:
         return pd.DataFrame(columns=_RATIO_COLUMNS)
     design, outcomes = fit.designs(rows.covariates)[0][:, 1:], fit.outcomes(rows)
@@ -124,7 +127,8 @@ def sensitivity(fit: EventFit, data: Histories) -> pd.DataFrame:
     fits = {"As fitted": fit} | {
         name: fit_events(data, fit.spec.model_copy(update=change), fit, silent) for name, change in changes.items()
     }
-    arms, parts = [variable.label for variable in fit.variables if variable.column == fit.treatment], []
+    arms = [variable.label for variable in fit.variables if variable.column == fit.treatment]
+    parts = []
     for scenario, own in fits.items():
         effects = ratios(own)[lambda table: table["term"].isin(arms)]
         effects = effects[(effects["measure"] != ACCELERATION) | (not BASELINES[fit.spec.hazard].proportional)]
@@ -147,7 +151,8 @@ def sensitivity(fit: EventFit, data: Histories) -> pd.DataFrame:
 def baseline_table(fit: EventFit, data: Histories, by: str | None = None) -> pd.DataFrame:
     """The numbers of subjects and of events, with their rates a year, then covariates and follow-up."""
     rows = fit.rows(data)
-    counts, years = fit.outcomes(rows).counts(len(rows.subject_ids)), rows.years_at_risk
+    counts = fit.outcomes(rows).counts(len(rows.subject_ids))
+    years = rows.years_at_risk
     frequency = pd.Categorical.from_codes(np.minimum(counts[0], 6).astype(int), [*"012345", "6 or more"])
     table = characteristics(rows.covariates.assign(**{"Years at risk": years, "Events": frequency}), by)
     groups = {EVERYONE: np.ones(len(years), bool)}

@@ -11,9 +11,7 @@ from scipy.optimize import brentq
 from scipy.special import expit, gammainc
 
 from modelcore.base import DAYS_A_YEAR, Array, Values, refusal
-from modelcore.data.dataset import Description
 from modelcore.data.histories import Histories
-from modelcore.data.mapping import Mapping
 from modelcore.diagnostics.bands import Tables
 from modelcore.families.rate_severity.fitting import pose
 from modelcore.families.rate_severity.hazards import BASELINES
@@ -31,7 +29,8 @@ class EventDesign:
     def __init__(self, fit: EventFit, scenario: Scenario) -> None:
         scenario.check_settings(of_events=True)
         self._fit, self.scenario, self._years = fit, scenario, scenario.days / DAYS_A_YEAR
-        self._graded, self._proportional = len(fit.terms) == 2, BASELINES[fit.spec.hazard].proportional
+        self._graded = len(fit.terms) == 2
+        self._proportional = BASELINES[fit.spec.hazard].proportional
         if not self._graded and any(arm.odds_ratio != 1 for arm in scenario.arms):
             raise refusal("This fit has no severity, so an odds ratio has nothing to act on.", "Set it to 1.")
         self._is_covariate = np.array([variable.column != fit.treatment for variable in fit.variables], bool)
@@ -56,7 +55,8 @@ class EventDesign:
         self._effects = np.column_stack([speeds, np.log([arm.odds_ratio for arm in scenario.arms])])[
             :, : len(fit.terms)
         ]
-        self._centre, self._spread = self._own[:, 0].mean(), max(self._own[:, 0].std(), 1e-6)
+        self._centre = self._own[:, 0].mean()
+        self._spread = max(self._own[:, 0].std(), 1e-6)
         self._hazard = design.dropout_hazard(scenario.dropout, self._leaving(self._own))
         self.per_second = 1 / (0.04 + 1e-4 * scenario.patients)
         self.analyses = {
@@ -90,10 +90,12 @@ class EventDesign:
                 return float(np.average(self._fit.expected(self.values, own[:, 0] + step, 1.0), weights=chances))
 
             step = _solve(yearly, self.scenario.base_rate)
-            own[:, 0], self.values["rate.intercept"] = own[:, 0] + step, self.values["rate.intercept"] + step
+            own[:, 0] = own[:, 0] + step
+            self.values["rate.intercept"] = self.values["rate.intercept"] + step
         chances = self._eligibility(self.values, own[:, 0])
         design.check_eligible(share := float(chances.mean()))
-        self._eligible_share, self._own = share, own[design.evenly(chances / chances.sum(), 5000)] if share < 1 else own
+        self._eligible_share = share
+        self._own = own[design.evenly(chances / chances.sum(), 5000)] if share < 1 else own
 
     def _expected(self, step: float, years: float) -> Array:
         return self._fit.expected(self.values, self._own[:, 0] + step, years)
@@ -103,7 +105,8 @@ class EventDesign:
         return self.scenario.dropout_ratio ** np.clip((own[:, 0] - self._centre) / self._spread, -5, 5)
 
     def simulate(self, values: Values, strength: float, generator: np.random.Generator) -> Histories:
-        scenario, arms = self.scenario, design.screened(self.scenario, self._eligible_share)
+        scenario = self.scenario
+        arms = design.screened(self.scenario, self._eligible_share)
         for _ in range(100):
             patterns = generator.choice(len(self._shares), len(arms), p=self._shares)
             own = self._draw(values, patterns, generator)
@@ -117,13 +120,13 @@ class EventDesign:
     ) -> Histories:
         count, days = len(arms), self.scenario.days
         stays = generator.exponential(size=count) / np.maximum(self._hazard * self._leaving(own), 1e-300)
-        spans = pd.DataFrame({"subject": range(count), "start": 0.0, "stop": np.ceil(days * np.minimum(stays, 1))})
+        last_days = np.ceil(days * np.minimum(stays, 1))
+        spans = np.array([np.arange(count), np.zeros(count), last_days])
         settled = values | {f"sd[{component}]": 0.0 for component in self._fit.terms}
-        drawn = self._fit.draw(settled, own + strength * self._effects[arms], spans.to_numpy().T, generator)
+        drawn = self._fit.draw(settled, own + strength * self._effects[arms], spans, generator)
         people = pd.DataFrame(self._patterns[patterns][:, self._is_covariate] * self._units, columns=self._covariates)
-        about = Description(mapping=Mapping(kind="events"), grades=("mild", "severe") * self._graded, simulated=True)
         people[ARM] = design.arm_column(self.scenario, arms)
-        return Histories(about, design.patient_ids(count), people, spans, drawn.table(), np.zeros(count, bool))
+        return Histories.simulated(people, last_days, drawn.table(), self._graded)
 
     def analyse(self, trial: Histories) -> Array:
         """Every analysis adjusts for one risk score, which is what the covariates add up to in the scenario's model."""

@@ -1,26 +1,18 @@
-"""One owner's view of the store, the cache and the job queue. Pages reach them through this alone."""
+"""One owner's records. Every row, file and cache entry is reached through `all`, which checks the owner."""
 
-import hashlib
-import io
 import json
-import os
 import secrets
-import shutil
-import time
-import warnings
-import zipfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import lru_cache
-from pathlib import Path, PurePath
-from typing import IO, Any, TypeVar
+from pathlib import Path
+from typing import Any, TypeVar
 
 import pandas as pd
 
 from modelcore import Fit, load_fit
-from modelcore.base import listing, refusal
+from modelcore.base import refusal
 from modelcore.compiled import source_hash
 from modelcore.data.dataset import Data
-from modelcore.data.limits import check_file_count, check_size
 from modelcore.data.reading import read_stored
 from modelcore.families import FAMILIES
 from workspace import quotas
@@ -30,7 +22,6 @@ from workspace.records import (
     DatasetRecord,
     FitRecord,
     Job,
-    Kind,
     NotFoundError,
     Record,
     ScenarioRecord,
@@ -58,7 +49,7 @@ _DEPENDANTS: dict[type[Record], tuple[type[Record], ...]] = {
 }
 
 
-def _link(record: Record) -> str:
+def link_column(record: Record) -> str:
     """The column by which other rows refer to a record."""
     return TABLES[type(record)].removesuffix("s")
 
@@ -66,15 +57,6 @@ def _link(record: Record) -> str:
 def _shelf(record: Record) -> str:
     """The cache's key for what is remembered of a record. It outlasts upgrades, so that a deletion still finds it."""
     return f"remembered {record.id}"
-
-
-def _pack(names: list[str], contents: list[IO[bytes]], file: IO[bytes]) -> None:
-    if len(contents) == 1:
-        return shutil.copyfileobj(contents[0], file)
-    with zipfile.ZipFile(file, "w") as archive, warnings.catch_warnings(action="ignore"):  # two files may share a name
-        for name, content in zip(names, contents, strict=True):
-            with archive.open(name, "w") as member:
-                shutil.copyfileobj(content, member)
 
 
 @lru_cache(8)
@@ -93,7 +75,7 @@ def _read_shared_fit(path: Path) -> Fit:
     return _read_fit(path).shareable()
 
 
-class Workspace:
+class OwnedRecords:
     def __init__(self, services: Services, owner: str) -> None:
         (self._store, self._cache, self.settings), self.owner = services, owner
 
@@ -116,9 +98,6 @@ class Workspace:
         if not (found := self.all(kind, id=record)):
             raise NotFoundError
         return found[0]
-
-    def upload_path(self, upload: str) -> Path:
-        return self._store.path("uploads", self.get(Upload, upload).id)
 
     def dataset(self, dataset: str) -> Any:
         return _read_dataset(self._store.path("datasets", self.get(DatasetRecord, dataset).id, ".parquet"))
@@ -174,67 +153,6 @@ class Workspace:
     def subject_estimates(self, fit: str) -> pd.DataFrame:
         return pd.read_parquet(self._store.path("fits", self.get(FitRecord, fit).id, ".subjects.parquet"))
 
-    def add_upload(self, files: Sequence[tuple[str, IO[bytes]]], simulated: bool = False) -> str:
-        """One file is kept as it is, and several as an uncompressed ZIP archive."""
-        check_size(size := sum(content.seek(0, os.SEEK_END) - content.seek(0) for _, content in files))
-        check_file_count(len(files))
-        upload, names = new_id(), [name[-MAX_NAME:] for name, _ in files]
-        name = names[0] if len(files) == 1 else f"{listing((PurePath(own).stem for own in names), 2)}.zip"
-        with self._store.upload_lock():
-            self.check_room(size)
-            try:
-                with self._store.writing(self._store.path("uploads", upload)) as file:
-                    _pack(names, [content for _, content in files], file)
-                with self._store.transaction() as database:
-                    insert(
-                        database,
-                        "uploads",
-                        id=upload,
-                        owner=self.owner,
-                        name=name,
-                        simulated=simulated,
-                        files=len(files),
-                    )
-            except OSError:
-                self._store.remove_files("uploads", upload)
-                raise
-        return upload
-
-    def upload_files(self, upload: str) -> list[tuple[str, bytes]]:
-        record, path = self.get(Upload, upload), self.upload_path(upload)
-        if record.files == 1:
-            return [(record.name, path.read_bytes())]
-        with zipfile.ZipFile(path) as archive:
-            return [(member.filename, archive.read(member)) for member in archive.infolist()]
-
-    def upload_names(self, upload: str) -> list[str]:
-        if (record := self.get(Upload, upload)).files == 1:
-            return [record.name]
-        with zipfile.ZipFile(self.upload_path(upload)) as archive:
-            return archive.namelist()
-
-    def extend_upload(self, upload: str, files: Sequence[tuple[str, IO[bytes]]]) -> str:
-        """A new upload with more files, which takes over the corrections. A file replaces one of the same name."""
-        names, corrections = {name for name, _ in files}, self.corrections(upload)
-        earlier = [(name, io.BytesIO(content)) for name, content in self.upload_files(upload) if name not in names]
-        extended = self.add_upload([*earlier, *files], self.get(Upload, upload).simulated)
-        self.inspect(extended, corrections)
-        self.discard(upload)
-        return extended
-
-    def inspect(self, upload: str, mapping: dict[str, Any]) -> Job:
-        """Only the latest reading of an upload is kept, since each holds all its data."""
-        record = self.get(Upload, upload)
-        latest = self.request("inspect", f"Reading {record.name}", record, mapping=mapping)
-        for job in self.all(Job, kind="inspect", upload=upload):
-            if job.id != latest.id:
-                self._remove(Job, job)
-        return latest
-
-    def corrections(self, upload: str) -> dict[str, Any]:
-        """The mapping that an upload was last read with."""
-        return next((job.arguments["mapping"] for job in self.all(Job, kind="inspect", upload=upload)), {})
-
     def discard(self, upload: str) -> None:
         """Delete an upload, unless it is gone or a dataset was read from it."""
         if self.all(Upload, id=upload) and not self.all(DatasetRecord, upload=upload):
@@ -255,7 +173,7 @@ class Workspace:
 
     def _remove(self, kind: type[Record], record: Record) -> None:
         for dependant in _DEPENDANTS.get(kind, ()):
-            for each in self.all(dependant, **{_link(record): record.id}):
+            for each in self.all(dependant, **{link_column(record): record.id}):
                 self._remove(dependant, each)
         key = record.key if isinstance(record, Job) else _shelf(record)
         self._cache.delete(key)  # before, in case of a crash, and after, in case a result has just come
@@ -266,79 +184,14 @@ class Workspace:
             for reader in (_read_dataset, _read_fit, _read_shared_fit):
                 reader.cache_clear()
 
-    def submit(self, kind: Kind, name: str, about: Upload | DatasetRecord | FitRecord | None, **arguments: Any) -> Job:
-        """Queue a job on one of this owner's records."""
-        key = self._key(kind, about, arguments)
-        links: dict[str, str | None] = {}
-        if isinstance(about, FitRecord) and not about.is_own:
-            arguments = arguments | {"source": about.id}
-        elif about is not None:
-            links = {_link(about): self.get(type(about), about.id).id}
-            links |= {"dataset": about.dataset} if isinstance(about, FitRecord) else {}
-        job = new_id()
-        if kind in ("import", "example", "fit"):
-            self.check_room()
-        with self._store.transaction() as database:
-            quotas.check_jobs(database, self.settings, self.owner)
-            insert(
-                database,
-                "jobs",
-                id=job,
-                owner=self.owner,
-                name=name,
-                kind=kind,
-                arguments=json.dumps(arguments),
-                key=key,
-                **links,
-            )
-        return self.get(Job, job)
-
-    def request(self, kind: Kind, name: str, about: Upload | FitRecord, **arguments: Any) -> Job:
-        """The job for a result that is cached: the one there is, or a new one that replaces those under way."""
-        key = self._key(kind, about, arguments)
-        for job in self.all(Job, kind=kind, **{_link(about): about.id}):
-            if job.key != key and job.active:
-                self._remove(Job, job)
-        return self.find(kind, about, **arguments) or self.submit(kind, name, about, **arguments)
-
-    def find(self, kind: Kind, about: Record, **arguments: Any) -> Job | None:
-        """The job with these arguments, unless its result has left the cache."""
-        for job in self.all(Job, key=self._key(kind, about, arguments)):
-            if job.status != "done" or self._cache.has(job.key):
-                return job
-            self._remove(Job, job)
-        return None
-
-    def _key(self, kind: str, about: Record | None, arguments: dict[str, Any]) -> str:
-        parts = [self.owner, kind, about and about.id, arguments, source_hash()]
-        return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
-
     def remembered(self, about: FitRecord | DatasetRecord, function: Callable[..., T], *arguments: Any) -> T:
         """A function of a fit or dataset that is quick enough for a callback, but worth keeping."""
         subject = self.fit(about.id) if isinstance(about, FitRecord) else self.dataset(about.id)
-        results, call = self._cache.get(_shelf(about)) or {}, json.dumps([source_hash(), function.__name__, arguments])
+        results = self._cache.get(_shelf(about)) or {}
+        call = json.dumps([source_hash(), function.__name__, arguments])
         if call not in results:
             results[call] = function(subject, *arguments)
             self._cache.set(_shelf(about), results)
             if not self.all(type(about), id=about.id):  # it was deleted meanwhile
                 self._cache.delete(_shelf(about))
         return results[call]
-
-    def result(self, job: str) -> Any:
-        """What a job has put in the cache so far, or None."""
-        return self._cache.get(self.get(Job, job).key)
-
-    def cancel(self, job: str) -> None:
-        statement = "UPDATE jobs SET status = 'cancelled' WHERE id = ? AND status IN ('queued', 'running')"
-        self._store.query(statement, self.get(Job, job).id)
-
-    def retry(self, job: str) -> None:
-        """At the end of the queue."""
-        statement = (
-            "UPDATE jobs SET status = 'queued', message = '', share = NULL, created = ? "
-            "WHERE id = ? AND status IN ('failed', 'cancelled')"
-        )
-        own = self.get(Job, job)
-        with self._store.transaction() as database:
-            quotas.check_jobs(database, self.settings, self.owner)
-            database.execute(statement, [time.time(), own.id])

@@ -1,0 +1,87 @@
+"""One owner's jobs, and their results."""
+
+import hashlib
+import json
+import time
+from typing import Any
+
+from modelcore.compiled import source_hash
+from workspace import quotas
+from workspace.owned.records import OwnedRecords, link_column
+from workspace.records import (
+    DatasetRecord,
+    FitRecord,
+    Job,
+    Kind,
+    Record,
+    Upload,
+)
+from workspace.store import insert, new_id
+
+
+class OwnedJobs(OwnedRecords):
+    def submit(self, kind: Kind, name: str, about: Upload | DatasetRecord | FitRecord | None, **arguments: Any) -> Job:
+        """Queue a job on one of this owner's records."""
+        key = self._key(kind, about, arguments)
+        links: dict[str, str | None] = {}
+        if isinstance(about, FitRecord) and not about.is_own:
+            arguments = arguments | {"source": about.id}
+        elif about is not None:
+            links = {link_column(about): self.get(type(about), about.id).id}
+            links |= {"dataset": about.dataset} if isinstance(about, FitRecord) else {}
+        job = new_id()
+        if kind in ("import", "example", "fit"):
+            self.check_room()
+        with self._store.transaction() as database:
+            quotas.check_jobs(database, self.settings, self.owner)
+            insert(
+                database,
+                "jobs",
+                id=job,
+                owner=self.owner,
+                name=name,
+                kind=kind,
+                arguments=json.dumps(arguments),
+                key=key,
+                **links,
+            )
+        return self.get(Job, job)
+
+    def request(self, kind: Kind, name: str, about: Upload | FitRecord, **arguments: Any) -> Job:
+        """The job for a result that is cached: the one there is, or a new one that replaces those under way."""
+        key = self._key(kind, about, arguments)
+        for job in self.all(Job, kind=kind, **{link_column(about): about.id}):
+            if job.key != key and job.active:
+                self._remove(Job, job)
+        return self.find(kind, about, **arguments) or self.submit(kind, name, about, **arguments)
+
+    def find(self, kind: Kind, about: Record, **arguments: Any) -> Job | None:
+        """The job with these arguments, unless its result has left the cache."""
+        for job in self.all(Job, key=self._key(kind, about, arguments)):
+            if job.status != "done" or self._cache.has(job.key):
+                return job
+            self._remove(Job, job)
+        return None
+
+    def _key(self, kind: str, about: Record | None, arguments: dict[str, Any]) -> str:
+        parts = [self.owner, kind, about and about.id, arguments, source_hash()]
+        return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+    def result(self, job: str) -> Any:
+        """What a job has put in the cache so far, or None."""
+        return self._cache.get(self.get(Job, job).key)
+
+    def cancel(self, job: str) -> None:
+        statement = "UPDATE jobs SET status = 'cancelled' WHERE id = ? AND status IN ('queued', 'running')"
+        self._store.query(statement, self.get(Job, job).id)
+
+    def retry(self, job: str) -> None:
+        """At the end of the queue."""
+        statement = (
+            "UPDATE jobs SET status = 'queued', message = '', share = NULL, created = ? "
+            "WHERE id = ? AND status IN ('failed', 'cancelled')"
+        )
+        own = self.get(Job, job)
+        with self._store.transaction() as database:
+            quotas.check_jobs(database, self.settings, self.owner)
+            database.execute(statement, [time.time(), own.id])
