@@ -16,7 +16,7 @@ from workspace.records import Job, ScenarioRecord, Upload
 from workspace.server import Host
 from workspace.settings import Settings, read_settings
 
-PAGE = {"Accept": "text/html"}
+PAGE = {"Accept": "text/html,application/xml;q=0.9,*/*;q=0.8,application/signed-exchange;v=b3;q=0.7"}  # as Chromium
 
 
 @pytest.fixture

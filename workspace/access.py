@@ -65,7 +65,7 @@ class Access:
         if request.endpoint == "health":
             return None
         self._check_host_and_site()
-        is_page = request.method == "GET" and request.accept_mimetypes.best == "text/html"
+        is_page = request.method == "GET" and "text/html" in request.accept_mimetypes.values()
         if self._settings.user_header:
             name = request.headers.get(self._settings.user_header, "").strip()
             if not (name and self._settings.is_proxy(request.remote_addr)):
