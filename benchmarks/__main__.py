@@ -5,9 +5,9 @@ import secrets
 import tempfile
 from pathlib import Path
 
-from benchmarks import browser, importing, load, models, peers, trials
+from benchmarks import browser, importing, load, models, peers, sampling, trials
 
-PARTS = {"models": models, "trials": trials, "importing": importing, "browser": browser, "load": load, "peers": peers}
+PARTS = {part.__name__.partition(".")[2]: part for part in (sampling, models, trials, importing, browser, load, peers)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

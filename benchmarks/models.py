@@ -1,12 +1,11 @@
 """Each model, its variants, its checks and its report, through the command and Python."""
 
 import json
-import resource
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
 import modelcore
-from benchmarks.timing import PAPERS, SPECS, command, report, study_file, timed
+from benchmarks.timing import PAPERS, SPECS, command, peak_megabytes, report, study_file, timed
 from components.report import check_settings
 from components.report import report as html_report
 from modelcore.api import load_kernels
@@ -43,7 +42,7 @@ def in_python(path, model, name):
     with timed(f"{name}: report and export"):
         html_report(fit, "", data, checks)
         modelcore.export_fit(fit, data)
-    report(f"{name}: peak memory", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, "MB")
+    report(f"{name}: peak memory", peak_megabytes(), "MB")
 
 
 def run(folder, scales, seed):
@@ -54,6 +53,3 @@ def run(folder, scales, seed):
             report(f"{name}: command", result["wall"], f"s; {result['megabytes']:,.0f} MB")
             with ProcessPoolExecutor(1, get_context("spawn")) as own_memory:
                 own_memory.submit(in_python, path, model, name).result()
-            if model == "longitudinal-irt" and scale <= 1:
-                result = command("fit", path, "--spec", json.dumps(SPECS[model]), "--method", "bayes")
-                report(f"{name}: command, MCMC", result["wall"], f"s; {result['megabytes']:,.0f} MB")

@@ -1,11 +1,15 @@
 """What the benchmarks share."""
 
 import json
-import os
+import re
 import subprocess
 import sys
+import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
 
 import modelcore
 from modelcore.families.rate_severity.published import SPEC
@@ -37,11 +41,36 @@ def study_file(folder, model, scale, seed):
     return path
 
 
+class TreeMemory:
+    """The peak memory in MB of a process together with its children."""
+
+    def __init__(self, process=None):
+        self._process, self._done, self.peak = process or psutil.Process(), threading.Event(), 0
+
+    def __enter__(self):
+        threading.Thread(target=self._watch).start()
+        return self
+
+    def __exit__(self, *_):
+        self._done.set()
+
+    def _watch(self):
+        while not self._done.wait(0.2):
+            with suppress(psutil.Error, OSError, TypeError):  # one of them has just ended
+                tree = [self._process, *self._process.children(recursive=True)]
+                self.peak = max(self.peak, sum(peak_megabytes(own.pid) for own in tree))
+
+
 def command(*words):
-    """`symptrace` in a process of its own: its JSON, with the wall time and the largest process's peak memory."""
+    """`symptrace` in a process of its own: its JSON, with the wall time and the peak memory."""
     began = time.perf_counter()
     line = [sys.executable, "cli.py", *map(str, words), "--json"]
-    process = subprocess.Popen(line, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
-    result = json.load(process.stdout)
-    usage = os.wait4(process.pid, 0)[2]
-    return result | {"wall": time.perf_counter() - began, "megabytes": usage.ru_maxrss / 1024}
+    process = psutil.Popen(line, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    with TreeMemory(process) as memory:
+        result = json.loads(process.communicate()[0])
+    return result | {"wall": time.perf_counter() - began, "megabytes": memory.peak}
+
+
+def peak_megabytes(process="self"):
+    """Linux only. `getrusage` would count the parent's peak too."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[1]) / 1024

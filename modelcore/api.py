@@ -8,11 +8,10 @@ from functools import cache
 from itertools import pairwise
 from typing import Any
 
-import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from modelcore.base import Progress, listing, refusal, silent, validated
-from modelcore.compiled import in_threads, kernel_folder
+from modelcore.compiled import in_threads, keep_freed_memory, kernel_folder
 from modelcore.data.dataset import Data, Dataset
 from modelcore.diagnostics.bands import Replicated, Tables
 from modelcore.diagnostics.residuals import ResidualChecks
@@ -57,7 +56,7 @@ def kernels_are_compiled(models: Iterable[str] = FAMILIES) -> bool:
 @cache
 def load_kernels(model: str) -> None:
     """Compile a family's kernels, or load them from disk, so that no fit's time includes that."""
-    np.empty(2**22 - 2**10)  # freeing 32 MB makes glibc keep smaller blocks, instead of mapping each one anew
+    keep_freed_memory()
     with one_blas_thread():
         FAMILIES[model].rehearsal()
     with suppress(OSError):  # numba found another folder for a read-only one

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 import platformdirs
 
 T = TypeVar("T")
@@ -45,6 +46,11 @@ def kernel(function: Callable[..., Any]) -> Any:
 def inlined(function: Callable[..., Any]) -> Any:
     """A helper of kernels, compiled into each one that calls it."""
     return numba.njit(function, inline="always", error_model="numpy", fastmath=_FAST_MATH)
+
+
+def keep_freed_memory() -> None:
+    """Freeing 32 MB makes glibc keep smaller blocks, instead of mapping each one anew."""
+    np.empty(2**22 - 2**10)
 
 
 def cores() -> int:

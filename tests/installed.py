@@ -12,7 +12,7 @@ if __name__ == "__main__":
         Server(Path(folder, "home"), installed=sys.argv[1]) as server,
         chromium() as browser,
     ):
-        user = Visitor(browser, server)
+        user = Visitor(browser, server, patience=240)  # the kernels are compiled first
         user.page.goto(server.url)
         user.press("Open the example trial")
         user.fit()

@@ -13,8 +13,9 @@ from distributed.comm import CommClosedError
 from filelock import FileLock
 
 from modelcore import InputError
-from modelcore.api import kernels_are_compiled
+from modelcore.api import kernels_are_compiled, load_kernels
 from modelcore.compiled import source_hash
+from modelcore.families import FAMILIES
 from workspace import housekeeping, queueing, tasks
 from workspace.cluster import Cluster, NoWorkersError
 from workspace.failures import log_failure
@@ -100,7 +101,7 @@ class Dispatcher:
                 self._compiled.set()
                 tasks.warm_up()
             elif not kernels_are_compiled():
-                cluster.client.submit(tasks.warm_up).result()
+                cluster.client.gather([cluster.client.submit(load_kernels, model) for model in FAMILIES])
         except (Exception, LostError) as error:
             if not self._stopping.is_set():
                 log_failure("The kernels could not be compiled", error)

@@ -1,84 +1,22 @@
-"""NUTS by nutpie, and what its draws say."""
-
-import warnings
-from contextlib import suppress
-from typing import Any, NamedTuple
+"""A fit by MCMC: what its draws say, and whether they can be trusted."""
 
 import numpy as np
 
 from modelcore.base import Array, Progress, counted, listing
-from modelcore.compiled import cores
+from modelcore.estimation.chains import Settings, run_chains
 from modelcore.estimation.whitening import Whitened
 from modelcore.fits import Check, Fit, Parameter, Sampling
 
 _ENOUGH_ESS = 400
 
 
-class Settings(NamedTuple):
-    chains: int
-    warmup: int
-    draws: int
-    seed: int
-
-
-class _Chain:
-    """Turns a chain's positions into draws. The subjects' effects are summed for DIC, and never stored."""
-
-    def __init__(self, posterior: Whitened, names: list[str], warmup: int) -> None:
-        self._posterior, self._names, self._warmup = posterior, names, warmup
-        self.seen = 0
-        self.sums: list[Any] = [0.0, 0.0]
-
-    def __call__(self, position: Array) -> dict[str, Array]:
-        """The named parameters, then the deviance."""
-        self.seen += 1
-        if self.seen <= self._warmup:
-            return {"named": np.zeros(len(self._names) + 1)}
-        values, *arguments = self._posterior.natural(position)
-        self.sums = [total + part for total, part in zip(self.sums, arguments, strict=True)]
-        return {
-            "named": np.array(
-                [*(values[name] for name in self._names), -2 * self._posterior.likelihood.gradient(*arguments)[0]]
-            )
-        }
-
-
 def sample(fit: Fit, posterior: Whitened, settings: Settings, progress: Progress) -> Fit:
     """A maximum-likelihood fit, with its estimates replaced by the posterior's."""
-    with warnings.catch_warnings(action="ignore"):  # slow to import, and ArviZ greets whoever does
-        import nutpie
-        from nutpie.compiled_pyfunc import from_pyfunc
-
-    chains: list[_Chain] = []
-
-    def new_chain(*_: int) -> _Chain:
-        chain = _Chain(posterior, list(fit.parameters), settings.warmup)
-        chains.append(chain)
-        return chain
-
-    model = from_pyfunc(
-        posterior.size, lambda: posterior.log_density, new_chain, [np.dtype(float)], [(len(fit.parameters) + 1,)],
-        ["named"], make_initial_point_fn=lambda seed: np.random.default_rng(seed).standard_normal(posterior.size),
-    )  # fmt: skip
-    sampler = nutpie.sample(
-        model, draws=settings.draws, tune=settings.warmup, chains=settings.chains, cores=cores(), seed=settings.seed,
-        progress_bar=False, save_warmup=False, blocking=False,
-    )  # fmt: skip
-    trace, total = None, settings.chains * (settings.warmup + settings.draws)
-    try:
-        while trace is None:
-            seen = sum(chain.seen for chain in chains)
-            progress(f"Sampling: {seen:,} of {total:,} draws, with warm-up", seen / total)
-            with suppress(TimeoutError):
-                trace = sampler.wait(timeout=0.25)
-    except BaseException:
-        sampler.cancel()
-        raise
-
-    draws, deviances = np.split(np.asarray(trace.posterior["named"]), [-1], axis=2)
-    means = (np.asarray(sum(parts)) / deviances.size for parts in zip(*(chain.sums for chain in chains), strict=True))
+    chains = run_chains(posterior, list(fit.parameters), settings, progress)
+    draws, deviances = np.split(np.array([chain.draws for chain in chains]), [-1], axis=2)
+    means = (np.sum(parts, axis=0) / deviances.size for parts in zip(*(chain.sums for chain in chains), strict=True))
     effective = deviances.mean() + 2 * posterior.likelihood.gradient(*means)[0]
-    divergences = int(np.asarray(trace.sample_stats["diverging"]).sum())
+    divergences = sum(chain.divergences for chain in chains)
     return _summarised(
         fit, draws, divergences=divergences, dic=deviances.mean() + effective, effective_parameters=effective
     )

@@ -62,7 +62,7 @@ class DomainAt:
 
     def theta(self, effects: Array) -> Array:
         """Each row's, for subjects × (intercept, slope)."""
-        intercept, slope = effects[self.domain.subject].T
+        intercept, slope = effects.T.take(self.domain.subject, axis=1)
         return self.means + intercept + slope * self.domain.years
 
     def _decays(self, theta: Array) -> Array:

@@ -4,9 +4,10 @@ from typing import cast
 
 from modelcore.base import Progress, Values, listing, refusal
 from modelcore.data.dataset import Dataset
+from modelcore.estimation.chains import Settings
 from modelcore.estimation.marginal import Marginal
 from modelcore.estimation.problem import Estimand
-from modelcore.estimation.sampling import Settings, sample
+from modelcore.estimation.sampling import sample
 from modelcore.estimation.whitening import Whitened
 from modelcore.families.longitudinal_irt.likelihood import VisitLikelihood
 from modelcore.families.longitudinal_irt.model import VisitFit, VisitModel, VisitSpec
