@@ -23,6 +23,7 @@ _LEVERS = {
 
 def redraw(user, name, view, component, values):
     seconds = []
+    user.page.wait_for_selector(f"[data-view='{view}'] .js-plotly-plot .trace")
     for value in values:
         user.page.wait_for_timeout(400)
         seconds.append(user.page.evaluate(_REDRAW, [view, component, value]))
@@ -33,6 +34,7 @@ def published_models(user):
     for fit in ("EXACT", "MDS-UPDRS"):
         with timed(f"{fit}: item explorer"):
             user.visit(f"/items?fit={fit}")
+            user.figure("answers", "Likely answers")
         redraw(user, f"{fit}: its slider", "answers", "severity", range(10, 100, 12))
         user.visit(f"/short-forms?fit={fit}")
         redraw(

@@ -101,7 +101,9 @@ class Dispatcher:
                 self._compiled.set()
                 tasks.warm_up()
             elif not kernels_are_compiled():
-                cluster.client.gather([cluster.client.submit(load_kernels, model) for model in FAMILIES])
+                jobs = [cluster.client.submit(tasks.guarded, source_hash(), load_kernels, model) for model in FAMILIES]
+                for failure in filter(None, cluster.client.gather(jobs)):
+                    log_failure("The kernels could not be compiled", getattr(failure, "trace", failure))
         except (Exception, LostError) as error:
             if not self._stopping.is_set():
                 log_failure("The kernels could not be compiled", error)

@@ -9,7 +9,13 @@ from modelcore.data.histories import Histories
 from modelcore.families.rate_severity.likelihood import Outcomes
 
 
-def negative_binomial(rows: Histories, outcomes: Outcomes, design: Array) -> Array:
+def both_regressions(rows: Histories, outcomes: Outcomes, design: Array) -> tuple[Array, Array]:
+    """Negative binomial, and Cox, whose ratios lie a little nearer to 1."""
+    of_counts = _negative_binomial(rows, outcomes, design)
+    return of_counts, _first_event(rows, outcomes, design, np.clip(0.85 * np.nan_to_num(of_counts[0]), -1, 1))
+
+
+def _negative_binomial(rows: Histories, outcomes: Outcomes, design: Array) -> Array:
     """Of each subject's count. Counts that vary no more than Poisson ones get that limit of the model."""
     from statsmodels.discrete.discrete_model import NegativeBinomial, Poisson  # slow to import
 
@@ -28,7 +34,7 @@ def negative_binomial(rows: Histories, outcomes: Outcomes, design: Array) -> Arr
     return np.full((2, design.shape[1] - 1), np.nan)
 
 
-def first_event(rows: Histories, outcomes: Outcomes, design: Array) -> Array:
+def _first_event(rows: Histories, outcomes: Outcomes, design: Array, start: Array) -> Array:
     """Cox regression, with Efron's rule where times are tied."""
     from statsmodels.duration.hazard_regression import PHReg  # slow to import
 
@@ -37,6 +43,7 @@ def first_event(rows: Histories, outcomes: Outcomes, design: Array) -> Array:
     entry = rows.spans.groupby("subject")["start"].min().to_numpy()
     ties = "efron" if len(np.unique(first[happened])) < happened.sum() else "breslow"
     with suppress(np.linalg.LinAlgError, ValueError, IndexError):
-        fit = PHReg(np.minimum(first, rows.last_days), design, happened, entry, ties=ties).fit(tol=1e-4)
+        model = PHReg(np.minimum(first, rows.last_days), design, happened, entry, ties=ties)
+        fit = model.fit(start_params=start, tol=0.01)  # Newton's last step leaves an error near its square
         return np.array([fit.params, fit.bse])
     return np.full((2, design.shape[1]), np.nan)

@@ -13,7 +13,7 @@ from modelcore.diagnostics.binning import EVERYONE, grouped
 from modelcore.families.rate_severity.fitting import fit_events
 from modelcore.families.rate_severity.hazards import BASELINES
 from modelcore.families.rate_severity.model import EventFit
-from modelcore.families.rate_severity.regressions import first_event, negative_binomial
+from modelcore.families.rate_severity.regressions import both_regressions
 from modelcore.fits import interval, p_value
 
 HAZARD_RATIO = "Hazard ratio"
@@ -56,23 +56,11 @@ def conventional(fit: EventFit, data: Histories) -> pd.DataFrame:
     design, outcomes = fit.designs(rows.covariates)[0][:, 1:], fit.outcomes(rows)
     units = design.std(axis=0)
     standard = (design - design.mean(axis=0)) / units
+    measures, parts = ("Rate ratio (negative binomial)", "Hazard ratio, first event (Cox)"), []
     with warnings.catch_warnings(action="ignore"):
-        found = {
-            "Rate ratio (negative binomial)": negative_binomial(rows, outcomes, standard),
-            "Hazard ratio, first event (Cox)": first_event(rows, outcomes, standard),
-        }
-        parts = [
-            pd.DataFrame(
-                dict(
-                    zip(
-                        _RATIO_COLUMNS,
-                        [labels, measure, *np.exp([own[0], *interval(*own)] / units), p_value(*own)],
-                        strict=True,
-                    )
-                )
-            )
-            for measure, own in found.items()
-        ]
+        for measure, own in zip(measures, both_regressions(rows, outcomes, standard), strict=True):
+            columns = [labels, measure, *np.exp([own[0], *interval(*own)] / units), p_value(*own)]
+            parts.append(pd.DataFrame(dict(zip(_RATIO_COLUMNS, columns, strict=True))))
     return pd.concat(parts, ignore_index=True)
 
 

@@ -16,7 +16,7 @@ from modelcore.diagnostics.bands import Tables
 from modelcore.families.rate_severity.fitting import pose
 from modelcore.families.rate_severity.hazards import BASELINES
 from modelcore.families.rate_severity.model import EventFit, EventSpec
-from modelcore.families.rate_severity.regressions import first_event, negative_binomial
+from modelcore.families.rate_severity.regressions import both_regressions
 from modelcore.trials import design
 from modelcore.trials.courses import prediction
 from modelcore.trials.design import ARM, Analysis
@@ -146,8 +146,8 @@ class EventDesign:
             [arms, *([varying["rate"] - varying["rate"].mean()] if "rate" in varying else [])]
         ).astype(float)
         with warnings.catch_warnings(action="ignore"):
-            for row, regression in ((1, negative_binomial), (2, first_event)):
-                results[row, :, :2] = regression(trial, self._fit.outcomes(trial), terms).T[: arms.shape[1]]
+            for row, found in enumerate(both_regressions(trial, self._fit.outcomes(trial), terms), 1):
+                results[row, :, :2] = found.T[: arms.shape[1]]
         return results
 
     def _by_the_model(self, trial: Histories, scores: dict[str, Array]) -> Array:
