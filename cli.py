@@ -1,19 +1,17 @@
 """The `symptrace` command."""
 
 import argparse
+import gc
 import io
 import sys
 from collections.abc import Sequence
 
-from commands import fitting, reading, serving, simulating
-from modelcore.base import InputError, Problem
-
-
-def _with_flag(problem: Problem) -> str:
-    return f"{problem} (--{problem.setting.replace('_', '-')})" if problem.setting else str(problem)
-
 
 def main(argv: Sequence[str] | None = None) -> int:
+    gc.set_threshold(50_000)  # before the imports, which otherwise spend a fifth of their time collecting nothing
+    from commands import fitting, reading, serving, simulating
+    from modelcore.base import InputError
+
     words = list(sys.argv[1:] if argv is None else argv)
     if not words or words[0].startswith(("--host", "--port")):
         words.insert(0, "serve")
@@ -29,7 +27,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         arguments.run(arguments)
     except InputError as error:
-        print(*map(_with_flag, error.problems), sep="\n", file=sys.stderr)
+        for problem in error.problems:
+            flag = f" (--{problem.setting.replace('_', '-')})" if problem.setting else ""
+            print(f"{problem}{flag}", file=sys.stderr)
         return 2
     return 0
 

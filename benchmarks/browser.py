@@ -91,9 +91,9 @@ def own_study(user, path, name, with_checks):
 
 def run(folder, scales, seed):
     with chromium() as browser:
-        began = time.perf_counter()
-        with Server(folder / "cold", SYMPTRACE_KERNELS=str(folder)) as server:
-            user = Visitor(browser, server, patience=600)
+        server = Server(folder / "cold", SYMPTRACE_KERNELS=str(folder))
+        user, began = Visitor(browser, server, patience=600), time.perf_counter()
+        with server:
             user.page.goto(server.url)
             user.sees("Open the example study")
             report("First page, from the command", time.perf_counter() - began)

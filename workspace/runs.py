@@ -150,8 +150,8 @@ class Run:
         """The files go straight to a local worker: its scheduler shares this process with the pages."""
         contents = self._workspace.upload_files(upload)
         self._reserve(reading_mb(contents))
-        (files,) = self._client.scatter([contents], direct=self._cluster.is_local, hash=False)
-        return self._compute(task, files, *arguments)
+        (files,) = self._client.scatter([tasks.packed(contents)], direct=self._cluster.is_local, hash=False)
+        return self._compute(tasks.on_packed, task, files, *arguments)
 
     def _inspect(self, mapping: dict[str, Any]) -> None:
         self.update(message="Reading the file")

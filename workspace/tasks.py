@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 from distributed import Event, get_client, get_worker
 
 import modelcore
@@ -70,6 +71,15 @@ def warm_up() -> None:
     for model in FAMILIES:
         load_kernels(model)
     modelcore.what_if("rate-severity").trials().chunk(range(1))  # statsmodels is slow to import
+
+
+def packed(files: Files) -> list[tuple[str, bytes, int]]:
+    """Packing and unpacking a large file takes far less time than sending it whole."""
+    return [(name, pa.compress(content, "lz4", asbytes=True), len(content)) for name, content in files]
+
+
+def on_packed(task: Callable[..., Any], files: list[tuple[str, bytes, int]], *arguments: Any) -> Any:
+    return task([(name, pa.decompress(own, size, "lz4", asbytes=True)) for name, own, size in files], *arguments)
 
 
 def inspect(files: Files, given: Mapping) -> dict[str, Any]:

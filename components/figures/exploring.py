@@ -36,7 +36,7 @@ def answers_figure(table: pd.DataFrame, colours: dict[Any, Colour], most: float)
         }
     )
     labels = table["item"].set_axis(places).reindex(range(places[-1] + 1), fill_value="").tolist()
-    axis = {"side": "top", "fixedrange": True, "automargin": False}
+    axis = {"side": "top", "fixedrange": True, "automargin": False, "ticklabeloverflow": "allow", "tickangle": 0}
     layout = {
         "height": 110 + (24 if len(labels) < 20 else 19) * len(labels),
         "margin": {"l": 20 + 7 * min(max(map(len, labels)), 34), "r": 16, "t": 66, "b": 44},

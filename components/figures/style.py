@@ -83,5 +83,6 @@ def label_axis(labels: list[str], downwards: bool = False) -> dict[str, Any]:
     return ticks | {
         "range": [-0.6, len(labels) - 0.4][:: -1 if downwards else 1],
         "zeroline": False,
+        "ticklabeloverflow": "allow",  # or Plotly measures every label, which nearly doubles a redraw
         "tickfont": {"size": 12},
     }
