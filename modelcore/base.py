@@ -69,7 +69,7 @@ def _setting_problem(complaint: Mapping[str, Any]) -> Problem:
         return Problem(cause=f"This model has no setting “{place[-1]}”.", remedy="Check its name, and the model.")
     if place:
         return Problem(cause=f"Setting “{'.'.join(map(str, place))}”: {message}.", remedy="Correct it.")
-    return Problem(cause=f"{message.removeprefix('Value error, ').capitalize()}.", remedy="Correct it.")
+    return Problem(cause=f"{message.removeprefix('Value error, ')}.", remedy="Correct it.")
 
 
 def listing(names: Any, most: int = 8) -> str:

@@ -93,6 +93,8 @@ def _against(name: str, fit: str) -> dict[str, Any]:
     estimates = current().subject_estimates(fit).rename(columns=_title)
     covariate = Selected.of(fit).data.baseline_covariates[name]
     return view.content(
-        estimates.join(covariate, rsuffix=" (covariate)").rename_axis("subject").reset_index(allow_duplicates=True),
+        pd.concat([estimates, covariate.reindex(estimates.index)], axis=1)
+        .rename_axis("subject")
+        .reset_index(allow_duplicates=True),
         against_covariate(estimates, covariate),
     )

@@ -5,6 +5,13 @@ from tests.helpers import REFERENCE
 from tests.running import Server, Visitor, chromium
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One process has the browser and its server; the other takes whole files, so that fixtures are made once."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("browser" if "site" in item.fixturenames else item.path.stem))
+
+
 @pytest.fixture(scope="session")
 def diary24():
     return modelcore.read(REFERENCE / "diary24.csv")

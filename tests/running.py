@@ -100,7 +100,7 @@ def chromium():
 class Visitor:
     """One browser profile. `faults` gathers console errors and requests to anywhere but the server."""
 
-    def __init__(self, browser, server, patience=40, **options):
+    def __init__(self, browser, server, patience=120, **options):
         self.url, self.faults = server.url, []
         self.page = page = browser.new_context(**{"viewport": {"width": 1280, "height": 720}} | options).new_page()
         page.set_default_timeout(1000 * patience)

@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import psutil
 import pytest
 from scipy import stats
 
@@ -14,6 +15,7 @@ from modelcore.families.longitudinal_irt.priors import VisitPrior
 from modelcore.irt.fitting import estimand
 from tests import slow_visits
 from tests.helpers import REFERENCE
+from tests.running import until
 
 ITEMS = ["NP2DRES", "NP2RISE", "NP3FACXP", "NP3BRADY"]
 
@@ -130,5 +132,7 @@ def test_a_seed_repeats_the_draws_and_progress_can_stop_them(small):
         if share is not None:
             raise KeyboardInterrupt
 
+    others = set(psutil.Process().children())
     with pytest.raises(KeyboardInterrupt):
         modelcore.fit(small, method="bayes", draws=10_000, progress=stop)
+    until(lambda: set(psutil.Process().children()) <= others, 30)

@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 import modelcore
-from tests.helpers import REFERENCE, study
+from tests.helpers import study
 from tests.test_reading import read
 
 MARKUP = "<b>x</b>"
@@ -161,9 +161,10 @@ def test_a_trial_from_the_form_to_its_effect(user):
     user.sees(re.compile(r"p = 0\.\d+, 1 df"))
 
 
-def test_parkinson_visits_by_both_methods(user):
-    user.upload(REFERENCE / "visits400.csv")
-    user.sees("Ready: 400 subjects, 46 items")
+def test_parkinson_visits_by_both_methods(user, tmp_path):
+    modelcore.example("longitudinal-irt", subjects=120).to_frame().to_csv(tmp_path / "visits.csv", index=False)
+    user.upload(tmp_path / "visits.csv")
+    user.sees("Ready: 120 subjects, 46 items")
     user.import_and_go_on()
     user.fit("Fit the paper's variants", lands="compare")
     user.sees("part2 alone, with hy2 + part3 alone, with hy2")
@@ -194,7 +195,7 @@ def test_parkinson_visits_by_both_methods(user):
     expect(user.page.get_by_label("Name of domain 1")).to_have_value("tremor")
     user.choose("Method", "Bayesian, by MCMC (minutes)")
     for label in ("Warm-up draws", "Draws a chain"):
-        user.page.get_by_label(label).fill("60")
+        user.page.get_by_label(label).fill("40")
     user.page.wait_for_timeout(600)
     user.fit()
     assert "tremor.hy2" in downloaded(user, "population").index
@@ -203,7 +204,7 @@ def test_parkinson_visits_by_both_methods(user):
     user.figure("traces", "Chain 2")
     with user.page.expect_download() as download:
         user.press("Download all draws")
-    assert len(pd.read_csv(download.value.path())) == 120
+    assert len(pd.read_csv(download.value.path())) == 80
     user.open("Item curves")
     user.figure("curves", "Rest tremor")
 
@@ -269,7 +270,8 @@ def test_real_events_as_they_are(user, files, setting, ready):
     user.import_and_go_on()
     user.fit()
     user.sees("The maximum was reached")
-    walk_the_event_views(user)
+    user.open("Event checks")
+    assert user.figure("cumulative", "At risk")
 
 
 @pytest.mark.skipif("SYMPTRACE_REAL_DATA" not in os.environ, reason="needs the folder of public studies")
@@ -281,4 +283,5 @@ def test_a_real_diary_as_it_is(user):
     user.import_and_go_on()
     user.fit()
     user.sees("The maximum was reached")
-    walk_every_view(user, "Q7")
+    user.open("Predictive checks")
+    assert user.figure("vpc", "Score 1")

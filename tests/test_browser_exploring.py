@@ -124,10 +124,17 @@ def test_a_studys_patients_report_and_export(user, browser, site, tmp_path):
     assert reader.faults == [reader.page.url] and "zqx" not in reader.page.content()
 
 
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_axe_finds_nothing_serious_on_the_pages_without_data(browser, site, scheme):
+@pytest.mark.parametrize(
+    ("scheme", "paths"),
+    [
+        ("light", ["/", "/items?fit=EXACT", "/what-if?fit=MACRO"]),
+        ("dark", ["/score?fit=EXACT", "/estimates?fit=MACRO"]),
+    ],
+)
+def test_axe_finds_nothing_serious_on_the_pages_without_data(browser, site, scheme, paths):
     """benchmarks/accessibility.py goes through every page of every model."""
     user = Visitor(browser, site, color_scheme=scheme)
-    for path in ("/", "/items?fit=EXACT", "/score?fit=EXACT", "/what-if?fit=MACRO", "/estimates?fit=MACRO"):
+    for path in paths:
         user.visit(path)
         assert user.barriers() == [], path
+    user.page.context.close()

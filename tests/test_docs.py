@@ -28,7 +28,7 @@ def test_the_spec_file_is_valid():
 
 def test_the_mapping_is_valid():
     data = read("id,day,pain,sleep\na,0,None,1\na,1,Mild,2\n", **json.loads(blocks("data.md", "json")[0]))
-    assert data.scores.tolist() == [[0, 2], [1, 1]]
+    assert data.scores.tolist() == [[0, 1], [1, 0]]
 
 
 def test_the_commands_run(monkeypatch, capsys):

@@ -96,7 +96,7 @@ def marked():
     rows = study(subjects=30, days=60, values={"sd[slope]": 3.0}).to_frame()
     rows["id"] = rows["id"].str.replace("SIM", MARKER)
     items, generator = list(rows.filter(like="item")), np.random.default_rng(0)
-    worsening, erratic = (rows["id"] == f"{MARKER}-00{number}" for number in (1, 2))
+    worsening, erratic = (rows["id"] == f"{MARKER}-000{number}" for number in (1, 2))
     rows.loc[worsening, items] = (rows.loc[worsening, "day"] // 16).to_numpy(int)[:, None] + np.zeros(4, int)
     rows.loc[erratic, items] = 3 * generator.integers(0, 2, (erratic.sum(), 4))
     rows["weight"] = 71.237 + rows["id"].factorize()[0]
@@ -107,14 +107,14 @@ def marked():
 
 def test_the_list_leads_to_the_fastest_and_the_worst_fitting(marked):
     table = modelcore.patient_list(*marked).set_index("patient")
-    assert (table["points_a_year"].idxmax(), table["misfit"].idxmax()) == (f"{MARKER}-001", f"{MARKER}-002")
+    assert (table["points_a_year"].idxmax(), table["misfit"].idxmax()) == (f"{MARKER}-0001", f"{MARKER}-0002")
     assert table["misfit"].median() == pytest.approx(1, abs=0.2)
 
 
 def test_a_patients_course_is_their_estimate_and_widens_ahead(marked):
     fit, data = marked
-    tables = modelcore.patient(fit, data, f"{MARKER}-003")
-    own = fit.subject_estimates(data).loc[f"{MARKER}-003"]
+    tables = modelcore.patient(fit, data, f"{MARKER}-0003")
+    own = fit.subject_estimates(data).loc[f"{MARKER}-0003"]
     course, values = tables["course"].query("scale == 'severity'"), fit.values
     slope = values["slope"] + values["weight:time"] * 73.237 + own["slope"]
     expected = values["weight"] * 73.237 + own["intercept"] + slope * course["day"] / 365
@@ -122,7 +122,7 @@ def test_a_patients_course_is_their_estimate_and_widens_ahead(marked):
     assert ((course["upper"] - course["lower"])[course["projected"]].diff().dropna() > 0).all()
     assert tables["totals"]["total"].tolist() == tables["answers"].sum(axis=1).tolist()
     assert (
-        len(modelcore.patient(fit, data, f"{MARKER}-003")["event"])
+        len(modelcore.patient(fit, data, f"{MARKER}-0003")["event"])
         == modelcore.patient_list(fit, data)["first_event_day"][2:3].count()
     )
 
@@ -144,7 +144,7 @@ def test_a_report_holds_no_subject_unless_asked(marked):
     text = report(fit, "<b>Mine</b>", data, checks, source)
     assert MARKER in " ".join(data.about.notes) and MARKER not in text and "71.237" not in text
     assert "<b>Mine</b>" not in text and fit.study.fingerprint in text and "Predictive check: totals" in text
-    assert f"{MARKER}-001" in report(fit, "Mine", data, with_subjects=True)
+    assert f"{MARKER}-0001" in report(fit, "Mine", data, with_subjects=True)
 
 
 def test_an_exported_fit_holds_no_subject_unless_asked(marked):

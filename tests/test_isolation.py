@@ -94,7 +94,8 @@ def as_if_used(page, ids, first):
     records = [own for name, own in ids.items() if name in ("upload", "dataset", "fit", "scenario", "job")]
     drawn = [{"rename": None, "record": None}, {"delete": None, "record": None}] * ("library-records" in page)
     drawn += [{"revoke": first.workspace.all(Share)[0].id}, {"series": 0}, {"subset": "Chest symptoms"}]
-    page = page | ({"import-discard": {"id": "import-discard"}} if "import-upload" in page else {})
+    sometimes_shown = {"import-upload": "import-discard", "report-by": "report-changes"}
+    page = page | {button: {"id": button} for beside, button in sometimes_shown.items() if beside in page}
     drawn += [
         {"watch": key.removesuffix("-jobs"), "part": "button", "job": ids["job"]}
         for key in page

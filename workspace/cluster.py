@@ -32,7 +32,7 @@ _DASK_SETTINGS = {
     # Dask's default makes glibc map and unmap every large array, which doubles the time of a fit.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**28,
     "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**25,
-    "distributed.scheduler.allowed-failures": 1,
+    "distributed.scheduler.allowed-failures": 2,
     "distributed.scheduler.worker-ttl": "2 minutes",
 }
 # Dask logs a failed task's arguments, and without a memory limit of its own it spills nothing to disk.

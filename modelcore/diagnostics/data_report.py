@@ -26,7 +26,9 @@ def data_report(data: Data, by: str | None = None) -> Tables:
     own: Any = _of_answers if isinstance(data, Dataset) else _of_events
     tables, more_covariates = own(data, groups)
     changes = pd.DataFrame([dict(change) for change in data.about.changes], columns=["action", "rows", "reason"])
-    subjects = covariates.join(pd.DataFrame(more_covariates), rsuffix=" (computed)")
+    subjects = covariates.assign(
+        **{name + " (computed)" * (name in covariates): own for name, own in more_covariates.items()}
+    )
     return tables | {"baseline": characteristics(subjects, by), "changes": changes}
 
 

@@ -56,15 +56,15 @@ class Scenario(Frozen):
     def _is_a_trial(self) -> Self:
         names = [arm.name for arm in self.arms]
         if len({name.strip().casefold() for name in names} - {""}) < len(names):
-            raise ValueError("each arm needs a name of its own")
+            raise ValueError("Each arm needs a name of its own")
         if _has_effect(self.arms[0]):
-            raise ValueError("the first arm is the control, and has no effect")
+            raise ValueError("The first arm is the control, and has no effect")
         if self.primary not in (None, *names[1:]):
-            raise ValueError(f"the primary arm must be one of {listing(names[1:])}")
+            raise ValueError(f"The primary arm must be one of {listing(names[1:])}")
         if self.patients > MAX_PATIENTS:
-            raise ValueError(f"a trial has {MAX_PATIENTS:,} patients at most")
+            raise ValueError(f"A trial has {MAX_PATIENTS:,} patients at most")
         if self.entry and self.entry[0] > self.entry[1]:
-            raise ValueError("the entry range ends below its start")
+            raise ValueError("The entry range ends below its start")
         return self
 
     @property

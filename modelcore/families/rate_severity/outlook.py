@@ -28,9 +28,9 @@ class History(Frozen):
     @model_validator(mode="after")
     def _possible(self) -> Self:
         if self.severe + self.ungraded > self.events:
-            raise ValueError("there are more severe and ungraded events than events in all")
+            raise ValueError("There are more severe and ungraded events than events in all")
         if self.events and not self.past_years:
-            raise ValueError("events need a past period that is longer than zero")
+            raise ValueError("Events need a past period that is longer than zero")
         return self
 
 
