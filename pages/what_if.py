@@ -24,7 +24,7 @@ from workspace.records import PUBLISHED, FitRecord, Job, ScenarioRecord
 from workspace.server import current
 
 register_page(__name__, "/what-if", "What if", "Explore", 9, needs_data=False)
-watch = Watch("trials", interval=400)
+watch = Watch("trials", interval=600)
 _SETTINGS = State("scenario-settings", "data")
 _SAVED = State("scenario-saved", "value")
 _FILES = {

@@ -255,6 +255,6 @@ class Run:
                 self._publish(checks.tables(chunks), status="done", **progress)
             elif chunks and (now := time.monotonic()) > due:  # each one costs this process and the browser a redraw
                 self._publish(checks.tables(chunks), revision=done, **progress)
-                due = now + min(0.2 * len(chunks), 5) + 5 * (time.monotonic() - now)
+                due = now + min(0.4 * len(chunks), 6) + 5 * (time.monotonic() - now)
             elif not self.update(**progress):
                 raise CancelledError

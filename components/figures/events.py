@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from components.figures.bands import PERCENT, band_figure, by_group
-from components.figures.panels import Panels, error_bars, numbers
+from components.figures.panels import Panels, error_bars, fewer_dots, numbers
 from components.figures.style import ACCENT, GREY, Figure, group_colours, label_axis, rgba, short, text
 from modelcore.families.rate_severity.results import ACCELERATION, HAZARD_RATIO, SHARE
 
@@ -57,10 +57,16 @@ def map_figure(subjects: pd.DataFrame, groups: pd.Series) -> Figure:
     rate, share = subjects.columns
     panels = Panels([""], f"{rate}, on a log scale", share, y_axis=PERCENT)
     colours = group_colours(list(groups.cat.categories))
-    for group, own in subjects.groupby(groups):
+    for group, members in subjects.groupby(groups):
+        own, remark = fewer_dots(members)
         dots = {"mode": "markers", "marker": {"color": rgba(colours[group], 0.55), "size": 6}, "hoverinfo": "x+y+text"}
         panels.add(
-            0, str(group), x=numbers(own[rate]), y=numbers(own[share]), text=[text(name) for name in own.index], **dots
+            0,
+            f"{group}{remark}",
+            x=numbers(own[rate]),
+            y=numbers(own[share]),
+            text=[text(name) for name in own.index],
+            **dots,
         )
     panels.x_axis(0).update(type="log", tickformat=".2~f")
     return panels.figure()

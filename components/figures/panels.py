@@ -9,11 +9,18 @@ import pandas as pd
 from components.figures.style import ACCENT, Colour, Figure, rgba, short, text
 
 _TITLE, _TICKS, _FOOT, _HEAD = 26, 30, 34, 44  # pixels
+_MOST_DOTS = 2000
 _CAPTION = {"showarrow": False, "xref": "paper", "yref": "paper"}
 
 
 def numbers(values: Any) -> list[float | None]:
     return [None if np.isnan(value) else round(value, 5) for value in np.asarray(values, float).tolist()]
+
+
+def fewer_dots(rows: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+    """Evenly spaced rows, as many as a browser draws at once, and what to add to their name in the legend."""
+    step = -(-len(rows) // _MOST_DOTS) or 1
+    return rows.iloc[::step], f" (1 in {step} is drawn)" * (step > 1)
 
 
 def error_bars(centre: Any, lower: Any, upper: Any, colour: Colour, **look: float) -> dict[str, Any]:

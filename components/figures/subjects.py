@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from components.figures.panels import Panels, numbers
+from components.figures.panels import Panels, fewer_dots, numbers
 from components.figures.style import ACCENT, Figure, label_axis, rgba, text
 
 
@@ -33,14 +33,16 @@ def against_covariate(estimates: pd.DataFrame, covariate: pd.Series) -> Figure:
     panels = _panels(estimates, str(covariate.name), "Subject's difference from the population")
     groups = list(known.cat.categories) if isinstance(known.dtype, pd.CategoricalDtype) else []
     x = (known.cat.codes if groups else known).to_numpy(float)
-    spread = x + bool(groups) * np.random.default_rng(0).uniform(-0.18, 0.18, len(x))
+    places = pd.DataFrame({"x": x + bool(groups) * np.random.default_rng(0).uniform(-0.18, 0.18, len(x))}, known.index)
+    drawn, remark = fewer_dots(places)
+    dots = {
+        "mode": "markers",
+        "marker": {"color": rgba(ACCENT, 0.55), "size": 6 if len(x) < 500 else 3},
+        "text": [text(name) for name in drawn.index],
+        "hoverinfo": "y+text",
+    }
     for index, (_, own) in enumerate(estimates.loc[known.index].items()):
-        dots = {
-            "mode": "markers",
-            "marker": {"color": rgba(ACCENT, 0.55), "size": 6 if len(x) < 500 else 3},
-            "hoverinfo": "y+text",
-        }
-        panels.add(index, "Subject", x=numbers(spread), y=numbers(own), text=[text(name) for name in own.index], **dots)
+        panels.add(index, f"Subject{remark}", x=numbers(drawn["x"]), y=numbers(own[drawn.index]), **dots)
         if groups:
             for place, mean in own.groupby(x).mean().items():
                 panels.line(index, "Group mean", [place - 0.3, place + 0.3], [mean, mean])

@@ -44,6 +44,7 @@ def _first_event(rows: Histories, outcomes: Outcomes, design: Array, start: Arra
     ties = "efron" if len(np.unique(first[happened])) < happened.sum() else "breslow"
     with suppress(np.linalg.LinAlgError, ValueError, IndexError):
         model = PHReg(np.minimum(first, rows.last_days), design, happened, entry, ties=ties)
-        fit = model.fit(start_params=start, tol=0.01)  # Newton's last step leaves an error near its square
+        # Newton's last step leaves an error near its square.
+        fit = model.fit(start_params=start, tol=0.01, full_output=False)
         return np.array([fit.params, fit.bse])
     return np.full((2, design.shape[1]), np.nan)
