@@ -7,7 +7,7 @@ import numpy as np
 from modelcore.base import Array, Progress, counted, listing, refusal
 from modelcore.estimation.blocks import RandomEffects
 from modelcore.estimation.differences import jacobian
-from modelcore.estimation.marginal import Marginal, stack_columns
+from modelcore.estimation.marginal import Marginal, decode, stack_columns
 from modelcore.estimation.newton import Optimum, maximise
 from modelcore.estimation.problem import Estimand, OutOfRangeError
 from modelcore.fits import Check, Parameter
@@ -26,10 +26,10 @@ def estimate(estimand: Estimand, progress: Progress) -> dict[str, Any]:
     point = optimum.point
 
     def natural(points: Array) -> Array:
-        values = marginal.values(points)
+        values = decode(estimand, points)
         return stack_columns([values[name] for name in scales], len(points))
 
-    estimates = dict(zip(scales, natural(point.coordinates[None])[0], strict=True))
+    estimates = dict(zip(scales, natural((point.coordinates + optimum.last_step)[None])[0], strict=True))
     # A positive parameter that slid towards zero is a result, as is an angle that a correlation of ±1 left idle.
     vanished = [
         name
@@ -77,7 +77,7 @@ def estimate(estimand: Estimand, progress: Progress) -> dict[str, Any]:
         },
         "covariance": None if covariance is None else covariance.tolist(),
         "sandwich": None if sandwich is None else sandwich.tolist(),
-        "loglik": logliks.sum(),
+        "loglik": logliks.sum() + point.gradient @ optimum.last_step / 2,
         "free": len(marginal.free),
         "converged": converged,
         "checks": tuple(checks),

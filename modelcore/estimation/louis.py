@@ -13,6 +13,8 @@ from modelcore.base import Array
 from modelcore.compiled import in_threads
 from modelcore.estimation.quadrature import Posterior
 
+_AT_ONCE = 64  # batches, each of which leaves a Hessian of its own
+
 
 class Derivatives(NamedTuple):
     scores: Array  # subjects × parameters
@@ -21,16 +23,18 @@ class Derivatives(NamedTuple):
 
 
 def differentiate(posterior: Posterior, groups: list[tuple[int, Array]], weights: list[Array]) -> Derivatives:
-    parts = in_threads(lambda job: _batch(posterior, *job[0], job[1]), zip(groups, weights, strict=True))
-    position = np.argsort(np.concatenate([subjects for _, subjects in groups]))
-    hessian = np.sum([part.hessian for part in parts], axis=0)
+    jobs = list(zip(groups, weights, strict=True))
+    for first in range(0, len(jobs), _AT_ONCE):
+        parts = in_threads(lambda job: _batch(posterior, *job[0], job[1]), jobs[first : first + _AT_ONCE])
+        if not first:
+            hessian, drift = np.zeros_like(parts[0].hessian), np.empty((*posterior.mode.shape, len(parts[0].hessian)))
+            scores = np.empty((len(drift), len(hessian)))
+        for (_, subjects), part in zip(groups[first:], parts, strict=False):
+            scores[subjects], drift[subjects] = part.scores, part.drift
+            hessian += part.hessian
     own = posterior.conditional.hessian()
     hessian[: len(own), : len(own)] += own
-    return Derivatives(
-        np.concatenate([part.scores for part in parts])[position],
-        (hessian + hessian.T) / 2,
-        np.concatenate([part.drift for part in parts])[position],
-    )
+    return Derivatives(scores, (hessian + hessian.T) / 2, drift)
 
 
 def _batch(posterior: Posterior, order: int, subjects: Array, weights: Array) -> Derivatives:

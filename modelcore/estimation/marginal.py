@@ -1,7 +1,7 @@
 """The marginal log-likelihood as a function of the optimiser's coordinates."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -28,30 +28,34 @@ def posterior_at(likelihood: Likelihood, values: Values, loadings: Array) -> Pos
     return find_posterior(conditional, loadings, likelihood.work, guess)
 
 
+def decode(estimand: Estimand, points: Array) -> Values:
+    """The named parameters at each of some coordinates."""
+    values: Values = dict(estimand.fixed)
+    ends = np.cumsum([len(block.free) for block in estimand.blocks])
+    for block, part in zip(estimand.blocks, np.split(points, ends[:-1], axis=1), strict=True):
+        block.decode(part, values)
+    return values
+
+
+def _pack(estimand: Estimand, points: Array) -> Array:
+    """Not a method of Marginal, since a reference cycle would keep the data in memory after the fit."""
+    values = decode(estimand, points)
+    rows, columns = np.tril_indices(values[LOADINGS].shape[-1])
+    own = stack_columns(estimand.likelihood.pack(values), len(points))
+    return np.hstack([own, values[LOADINGS][:, rows, columns]])
+
+
 class Marginal:
     def __init__(self, estimand: Estimand) -> None:
         self.estimand = estimand
         self.free = [name for block in estimand.blocks for name in block.free]
         self.start = self.encode(estimand.start)
-        self.dimension = self.values(self.start[None])[LOADINGS].shape[-1]
-        self.packed = Smooth(self._pack, self.start)
+        self.dimension = decode(estimand, self.start[None])[LOADINGS].shape[-1]
+        self.packed = Smooth(partial(_pack, estimand), self.start)
 
     def encode(self, values: Values) -> Array:
         values = values | self.estimand.fixed
         return np.concatenate([block.encode(values) for block in self.estimand.blocks])
-
-    def values(self, points: Array) -> Values:
-        values: Values = dict(self.estimand.fixed)
-        ends = np.cumsum([len(block.free) for block in self.estimand.blocks])
-        for block, part in zip(self.estimand.blocks, np.split(points, ends[:-1], axis=1), strict=True):
-            block.decode(part, values)
-        return values
-
-    def _pack(self, points: Array) -> Array:
-        values = self.values(points)
-        rows, columns = np.tril_indices(self.dimension)
-        own = stack_columns(self.estimand.likelihood.pack(values), len(points))
-        return np.hstack([own, values[LOADINGS][:, rows, columns]])
 
     def at(self, coordinates: Array, near: "Point | None" = None) -> "Point":
         """Raises OutOfRangeError where the parameters are impossible."""

@@ -12,6 +12,7 @@ from modelcore.estimation.problem import OutOfRangeError
 
 MOST_ITERATIONS = 100
 _CLOSE = 1e-5  # squared distance from the maximum, in standard errors
+_ALMOST, _TINY = 1e-3, 1e-3  # from this near, a step this short lands closer still, and leaves the Hessian as it is
 _NEAR = 4.0
 _SADDLE = -0.02
 _WIDEST = 2.0
@@ -22,6 +23,7 @@ class Optimum(NamedTuple):
     point: Point
     iterations: int
     arrived: bool
+    last_step: Array  # from the point to the estimates
 
 
 def maximise(marginal: Marginal, progress: Progress) -> Optimum:
@@ -33,10 +35,12 @@ def maximise(marginal: Marginal, progress: Progress) -> Optimum:
             break
         curvatures, axes = np.linalg.eigh(point.information)
         pulls = point.gradient @ axes
-        squared = float((pulls**2 / (np.abs(curvatures) + 1e-3)).sum())
-        at_rest = squared < _CLOSE
+        step = axes @ (pulls / (np.abs(curvatures) + 1e-3))
+        squared = float(point.gradient @ step)
+        lands = squared < _ALMOST and np.abs(step).max(initial=0) < _TINY
+        at_rest = lands or squared < _CLOSE
         arrived = at_rest and bool((curvatures > _SADDLE).all())
-        reached = Optimum(point, iteration, arrived)
+        reached = Optimum(point, iteration, arrived, step * lands)
         if np.abs(point.coordinates - marginal.start).max(initial=0) > _RUNAWAY:
             break
 
