@@ -6,6 +6,7 @@ bind = "127.0.0.1:8050"
 workers = 2
 worker_class = "gthread"  # sync workers time out during a long upload
 threads = 8
+keepalive = 75  # longer than proxies keep an idle connection, so that none closes just as a request arrives
 graceful_timeout = 10
 control_socket_disable = True  # nothing uses it, and two servers would share its path
 

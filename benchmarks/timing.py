@@ -58,7 +58,8 @@ class TreeMemory:
         while not self._done.wait(0.2):
             with suppress(psutil.Error, OSError, TypeError):  # one of them has just ended
                 tree = [self._process, *self._process.children(recursive=True)]
-                self.peak = max(self.peak, sum(peak_megabytes(own.pid) for own in tree))
+                together = sum(own.memory_info().rss for own in tree) / 2**20
+                self.peak = max(self.peak, together, peak_megabytes(self._process.pid))
 
 
 def command(*words):

@@ -1,7 +1,9 @@
 """Where kernels are compiled to, and the threads that run them."""
 
+import ctypes
 import hashlib
 import os
+import platform
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
@@ -51,6 +53,12 @@ def inlined(function: Callable[..., Any]) -> Any:
 def keep_freed_memory() -> None:
     """Freeing 32 MB makes glibc keep smaller blocks, instead of mapping each one anew."""
     np.empty(2**22 - 2**10)
+
+
+def release_freed_memory() -> None:
+    """Hands back to the system what glibc has kept."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def cores() -> int:

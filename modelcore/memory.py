@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from modelcore.compiled import cores
 from modelcore.data.dataset import Data, Dataset
 from modelcore.data.limits import MAX_UNPACKED_BYTES
 from modelcore.fits import Spec
@@ -21,8 +22,11 @@ def checking_mb(data: Data) -> float:
 
 
 def fitting_mb(data: Data, spec: Spec) -> float:
-    """Every subject has derivatives in every parameter, and MCMC keeps every subject's effects at every draw."""
+    """Every subject has derivatives in every parameter. A chain of MCMC is a process that keeps every position."""
     subjects, settings = len(data.subject_ids), dict(spec)
     parameters = sum(item.highest - item.lowest + 1 for item in data.about.items) + 4 * len(spec.covariates) + 20
-    draws = settings["chains"] * (settings["warmup"] + settings["draws"]) if settings.get("method") == "bayes" else 0
-    return checking_mb(data) + (200 * subjects * parameters + 24 * draws * (4 * subjects + parameters)) / 2**20
+    fitting = checking_mb(data) + parameters * (2 + 100 * subjects / 2**20)
+    if settings.get("method") != "bayes":
+        return fitting
+    chain = _PROCESS + 24 * (settings["warmup"] + settings["draws"]) * (4 * subjects + parameters) / 2**20
+    return fitting + min(settings["chains"], cores()) * chain

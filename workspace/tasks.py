@@ -13,7 +13,7 @@ from distributed import Event, get_client, get_worker
 import modelcore
 from modelcore.api import load_kernels, one_blas_thread
 from modelcore.base import refusal
-from modelcore.compiled import source_hash
+from modelcore.compiled import release_freed_memory, source_hash
 from modelcore.data.dataset import Data
 from modelcore.data.mapping import Mapping
 from modelcore.data.preview import preview
@@ -109,6 +109,7 @@ def fit(run: str, data: Data, spec: Spec, start: modelcore.Fit | None) -> tuple[
         get_worker().log_event(PROGRESS_TOPIC, {"run": run, "message": message, "share": share})
 
     result = modelcore.fit(data, spec, start=start, progress=report)
+    release_freed_memory()  # or each of the worker's threads would keep its own peak
     with one_blas_thread():
         return result, result.subject_estimates(data)
 

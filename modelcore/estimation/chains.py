@@ -14,7 +14,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from modelcore.base import Array, Progress
-from modelcore.compiled import cores, keep_freed_memory
+from modelcore.compiled import cores, keep_freed_memory, release_freed_memory
 from modelcore.estimation.whitening import Whitened
 
 # Not multiprocessing, which runs the caller's script again, and which a Dask worker may not use.
@@ -51,6 +51,7 @@ def run_chains(posterior: Whitened, names: list[str], settings: Settings, progre
             finally:
                 process.kill()
 
+    release_freed_memory()
     pool = ThreadPoolExecutor(cores())
     futures = [pool.submit(follow, index) for index in range(settings.chains)]
     try:

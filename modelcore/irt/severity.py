@@ -119,6 +119,23 @@ class Severity(Frozen):
         return np.interp(percentiles, *self._distribution(values)[::-1])
 
 
+class _Means(NamedTuple):
+    """Apart from CentredMean, since a reference cycle would keep the rows in memory after the fit."""
+
+    severity: Severity
+    variables: Array
+    days: Array
+    centres: list[float]
+
+    def level(self, values: Values) -> Array | float:
+        return sum(centre * values[term.name] for term, centre in zip(self.severity.terms, self.centres, strict=True))
+
+    def at(self, points: Array) -> Array:
+        values = dict(zip(self.severity.names, points.T[:, :, None], strict=True))
+        values |= {name: np.exp(values[name]) for name in self.severity.onset_names}
+        return self.severity.mean(values, self.variables, self.days) - self.level(values) + np.zeros((len(points), 1))
+
+
 class CentredMean(Smooth):
     """Each row's mean severity less the study's `level`, as a function of the packed parameters.
 
@@ -128,23 +145,14 @@ class CentredMean(Smooth):
 
     def __init__(self, severity: Severity, rows: Dataset, centred: bool = True) -> None:
         self._severity = severity
-        self._days = rows.days
-        self._variables = matrix(severity.variables, rows.covariates)
-        onset = dict.fromkeys(severity.onset_names, max(np.ptp(rows.days), 1) / 4)
-        self.centres = [column.mean() * centred for column in severity.columns(onset, self._variables, rows.days)]
-        super().__init__(self._means, np.array(self.pack(dict.fromkeys(severity.names, 1.0) | onset)))
+        days, variables = rows.days, matrix(severity.variables, rows.covariates)
+        onset = dict.fromkeys(severity.onset_names, max(np.ptp(days), 1) / 4)
+        self.centres = [column.mean() * centred for column in severity.columns(onset, variables, days)]
+        means = _Means(severity, variables, days, self.centres)
+        self.level = means.level
+        super().__init__(means.at, np.array(self.pack(dict.fromkeys(severity.names, 1.0) | onset)))
 
     def pack(self, values: Values) -> list[Array | float]:
         """The coefficients, then the log of the onset."""
         onset = self._severity.onset_names
         return [np.log(values[name]) if name in onset else values[name] for name in self._severity.names]
-
-    def level(self, values: Values) -> Array | float:
-        return sum(centre * values[term.name] for term, centre in zip(self._severity.terms, self.centres, strict=True))
-
-    def _means(self, points: Array) -> Array:
-        values = dict(zip(self._severity.names, points.T[:, :, None], strict=True))
-        values |= {name: np.exp(values[name]) for name in self._severity.onset_names}
-        return (
-            self._severity.mean(values, self._variables, self._days) - self.level(values) + np.zeros((len(points), 1))
-        )
