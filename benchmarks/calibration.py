@@ -16,6 +16,7 @@ from modelcore.estimation.marginal import posterior_at
 from modelcore.families import FAMILIES
 from modelcore.families.rate_severity.published import SPEC as EVENTS
 
+CHECKED = 40  # studies of each setting that also get predictive checks
 VISIT_ITEMS = [
     "NP2DRES",
     "NP2RISE",
@@ -133,10 +134,8 @@ def summary(name, results):
     )
     print(f"Lowest structural coverage: {structural['coverage'].min():.1%} ({structural['coverage'].idxmin()}).")
     print(f"Largest structural bias: {(structural['bias'] / structural['sd']).abs().max():.2f} SD.")
-    print(
-        "Inside the bands:",
-        ", ".join(f"{check[7:]} {share:.1%}" for check, share in studies.filter(like="inside").mean().items()),
-    )
+    inside = studies.filter(like="inside").dropna(axis=1, thresh=min(len(studies), CHECKED) // 2).mean()
+    print("Inside the bands:", ", ".join(f"{check[7:]} {share:.1%}" for check, share in inside.items()), flush=True)
     for study in studies[~studies["converged"]].head(8).itertuples():
         print(f"  Seed {study.seed} failed after {study.seconds:.0f} s: {study.why[:150]}")
 
@@ -151,7 +150,8 @@ def main():
     with parallel_config("loky", inner_max_num_threads=1), Parallel(cores()) as parallel:
         for name in arguments.settings:
             jobs = (
-                delayed(one_study)(name, arguments.seed + 3 * index, index < 40) for index in range(arguments.studies)
+                delayed(one_study)(name, arguments.seed + 3 * index, index < CHECKED)
+                for index in range(arguments.studies)
             )
             summary(name, parallel(jobs))
 
