@@ -195,7 +195,7 @@ def test_parkinson_visits_by_both_methods(user, tmp_path):
     expect(user.page.get_by_label("Name of domain 1")).to_have_value("tremor")
     user.choose("Method", "Bayesian, by MCMC (minutes)")
     for label in ("Warm-up draws", "Draws a chain"):
-        user.page.get_by_label(label).fill("20")
+        user.page.get_by_label(label).fill("40")
     user.page.wait_for_timeout(600)
     user.fit()
     assert "tremor.hy2" in downloaded(user, "population").index
@@ -204,7 +204,7 @@ def test_parkinson_visits_by_both_methods(user, tmp_path):
     user.figure("traces", "Chain 2")
     with user.page.expect_download() as download:
         user.press("Download all draws")
-    assert len(pd.read_csv(download.value.path())) == 40
+    assert len(pd.read_csv(download.value.path())) == 80
     user.open("Item curves")
     user.figure("curves", "Rest tremor")
 
