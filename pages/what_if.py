@@ -289,12 +289,8 @@ def _download(clicks: list[int], settings: dict[str, Any], name: str, fit: str) 
     kind = ctx.triggered_id["scenario-file"]
     if kind == "json":
         return {"content": case.to_json(), "filename": "scenario.json"}
-    text = to_csv(
-        case.trial().to_frame() if kind == "wide" else nonmem_table(case.trial()),
-        float_format="%.10g",
-        na_rep="." * (kind != "wide"),
-    )
-    return {
-        "content": text if kind == "wide" else text.removeprefix("\ufeff"),
-        "filename": f"simulated trial, {kind}.csv",
-    }
+    if kind == "wide":
+        text = to_csv(case.trial().to_frame(), float_format="%.10g")
+    else:
+        text = to_csv(nonmem_table(case.trial()), "\n", float_format="%.10g", na_rep=".").removeprefix("\ufeff")
+    return {"content": text, "filename": f"simulated trial, {kind}.csv"}
