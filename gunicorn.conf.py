@@ -4,7 +4,7 @@ from typing import Any
 
 bind = "127.0.0.1:8050"
 workers = 2
-worker_class = "gthread"  # sync workers time out during a long upload
+worker_class = "workspace.gunicorn_worker.Worker"  # threaded: a sync worker times out during a long upload
 threads = 8
 keepalive = 75  # longer than proxies keep an idle connection, so that none closes just as a request arrives
 graceful_timeout = 10

@@ -11,7 +11,7 @@ from flask import Flask, g
 from modelcore import InputError
 from tests.test_workspace import workspace_of
 from workspace import housekeeping, queueing
-from workspace.access import MOST_ATTEMPTS
+from workspace.logins import MOST_ATTEMPTS
 from workspace.records import Job, ScenarioRecord, Upload
 from workspace.server import Host
 from workspace.settings import Settings, read_settings

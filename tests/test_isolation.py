@@ -162,6 +162,7 @@ def test_every_route_is_known():
     assert sorted(routes) == [
         "/health",
         "/login",
+        "/logout",
         "/recover/<token>",
         "UPLOAD_ROUTE",
         "{DOWNLOAD_ROUTE}/<job>",
@@ -196,4 +197,5 @@ def test_a_recovery_link_opens_the_workspace_only_after_a_click_and_can_be_repla
     assert other.get(link).status_code == 200 and other.get(route).status_code == 404
     assert other.http.post(hosted.url + link).url.endswith("/team/a/library") and other.get(route).status_code == 200
     owner.post(body)
-    assert (owner.get(route).status_code, other.get(route).status_code) == (200, 404)
+    assert (owner.get(route).status_code, other.get(route).status_code) == (200, 401)
+    assert DashClient(hosted.url).get(link).status_code == 410

@@ -1,6 +1,7 @@
 """The store, who may reach it, and jobs on a real cluster."""
 
 import io
+import shutil
 import sqlite3
 import urllib.error
 import urllib.request
@@ -83,6 +84,17 @@ def test_jobs_give_pythons_numbers_and_deleting_leaves_nothing(server, fit24, di
     workspace.delete(DatasetRecord, dataset.id)
     assert not any(workspace.all(kind) for kind in (Upload, DatasetRecord, FitRecord, Job))
     assert [path for path in server.home.glob("*/*") if path.stat().st_size > 100] == []
+
+
+def test_the_cache_may_be_deleted_while_serving(server):
+    workspace = workspace_of(server.home, "tidying")
+    upload = workspace.add_upload([("diary.csv", io.BytesIO(DIARY))])
+    for _ in range(2):
+        shutil.rmtree(server.home / "cache")
+        job = outcome(workspace, workspace.inspect(upload, {}))
+        assert len(workspace.result(job.id)["data"].subject_ids) == 24
+    shutil.rmtree(server.home / "cache")
+    assert outcome(workspace, workspace.submit("import", "", workspace.get(Upload, upload), mapping={})).result
 
 
 def test_a_failed_job_gives_its_reason(server):

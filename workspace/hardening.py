@@ -5,9 +5,10 @@ from functools import cache
 from typing import Any
 
 from flask import Flask, Response, request
-from werkzeug.exceptions import HTTPException, InternalServerError
+from werkzeug.exceptions import Conflict, HTTPException, InternalServerError, ServiceUnavailable
 
-from workspace.failures import log_failure
+from modelcore import InputError
+from workspace.failures import log_failure, storage_failure
 
 _MOST_BYTES = 64 * 2**20  # of any request but an upload
 # Mantine, AG Grid and Plotly set styles inline; no script runs inline but those of the given hashes.
@@ -40,6 +41,10 @@ def harden(server: Flask, prefix: str, script_hashes: Callable[[], Sequence[str]
 def _without_details(error: Exception) -> HTTPException:
     if isinstance(error, HTTPException):
         return error
+    if isinstance(error, InputError):
+        return Conflict(str(error))
+    if isinstance(error, OSError) and error.strerror:
+        return ServiceUnavailable(storage_failure(error))
     log_failure("A request failed", error)
     return InternalServerError()
 

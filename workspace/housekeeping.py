@@ -2,6 +2,7 @@
 
 import time
 
+from workspace import strays
 from workspace.owned import Workspace
 from workspace.owned.records import TABLES
 from workspace.records import DatasetRecord, FitRecord, Job, ScenarioRecord, Upload
@@ -13,14 +14,14 @@ _A_DAY = 24 * 3600
 def after_a_crash(services: Services) -> None:
     """Before any job runs, since only jobs write datasets and fits."""
     for table in ("datasets", "fits"):
-        services.store.remove_strays(table)
+        strays.sort_out(services.store, table)
     now_and_then(services)
 
 
 def now_and_then(services: Services) -> None:
     store, days = services.store, services.settings.expire_days
     with store.upload_lock():
-        store.remove_strays("uploads")
+        strays.sort_out(store, "uploads")
     for path in (store.folder / "cache").glob("*.__wz_cache"):  # an entry that was being written
         if path.stat().st_mtime < time.time() - 30:
             path.unlink(missing_ok=True)

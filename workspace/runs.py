@@ -26,11 +26,12 @@ from modelcore.trials.scenario import make_scenario
 from modelcore.whatif import WhatIf
 from workspace import tasks
 from workspace.cluster import Cluster
+from workspace.database import insert
 from workspace.owned import Workspace
 from workspace.owned.records import MAX_NAME
 from workspace.records import DatasetRecord, FitRecord, Job, Upload
 from workspace.services import Services
-from workspace.store import insert, new_id
+from workspace.store import new_id
 from workspace.tasks import CancelledError
 
 NewRecord = tuple[str, dict[str, Any], dict[str, Callable[[BinaryIO], Any]]]  # table, fields, a writer for each file
@@ -167,9 +168,7 @@ class Run:
         self.update(message="Checking every row")
         source = self._workspace.get(Upload, upload or str(self.job.upload))
         inspections = self._workspace.all(Job, kind="inspect", upload=source.id, status="done")
-        found = next(
-            (self._workspace.result(job.id) for job in inspections if job.arguments["mapping"] == mapping), None
-        )
+        found = next((self._cache.get(job.key) for job in inspections if job.arguments["mapping"] == mapping), None)
         data = (found and found["data"]) or self._read(tasks.parse, source.id, Mapping(**mapping))
         data = replace(data, about=data.about.model_copy(update={"simulated": source.simulated}))
         self._keep(_dataset_record(PurePath(source.name.removesuffix(".gz")).stem, source.id, data))

@@ -7,14 +7,15 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from flask import Flask, Response, current_app, g, jsonify, request, send_file
-from flask_caching import Cache
 from jinja2 import FileSystemLoader
 from werkzeug.exceptions import NotFound, RequestEntityTooLarge
 
 from modelcore import InputError
+from modelcore.base import refusal
 from modelcore.data.limits import MAX_BYTES, TOO_LARGE
 from modelcore.exchange import SIGNATURE
 from workspace.access import Access
+from workspace.cache import open_cache
 from workspace.hardening import harden
 from workspace.owned import Workspace
 from workspace.records import File, NotFoundError, Upload
@@ -30,24 +31,22 @@ class Host:
     """One web process's part in a deployment."""
 
     def __init__(self, server: Flask, settings: Settings, script_hashes: Callable[[], Sequence[str]] = list) -> None:
-        store = Store(settings.home)
-        cache = {
-            "CACHE_TYPE": "FileSystemCache",
-            "CACHE_DIR": str(settings.home / "cache"),
-            "CACHE_DEFAULT_TIMEOUT": 0,
-            "CACHE_THRESHOLD": 5000,
-        }
-        self.services = Services(store, Cache(server, config=cache), settings)
-        self.access = Access(server, store, settings)
+        try:
+            store = Store(settings.home)
+            self.services = Services(store, open_cache(server, settings.home / "cache"), settings)
+            self.access = Access(server, store, settings)
+        except OSError as error:
+            raise refusal(
+                f"{error.filename or settings.home} cannot be used: {error.strerror}.",
+                "Mend that, or set SYMPTRACE_HOME to another folder.",
+            ) from error
         self._stopping, self._lock = threading.Event(), threading.Lock()
         self._thread: threading.Thread | None = None
         server.extensions["symptrace"] = self
         server.jinja_loader = FileSystemLoader(Path(__file__).parent / "templates")
         harden(server, settings.prefix, script_hashes)
         server.before_request(self.start_dispatcher)
-        server.add_url_rule(
-            "/health", "health", lambda: {"ok": bool(store.query("SELECT count(*) FROM sqlite_schema"))}
-        )
+        server.add_url_rule("/health", "health", lambda: {"ok": bool(store.query("SELECT count(*) FROM cluster"))})
         server.add_url_rule(UPLOAD_ROUTE, view_func=_receive, methods=["POST"])
         server.add_url_rule(f"{UPLOAD_ROUTE}/<upload>", view_func=_send)
         server.add_url_rule(f"{DOWNLOAD_ROUTE}/<job>", view_func=_send_result)

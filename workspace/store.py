@@ -5,18 +5,18 @@ import os
 import secrets
 import shutil
 import sqlite3
-import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from filelock import FileLock
 
 from modelcore.base import refusal
-from workspace.schema import MIGRATIONS
+from workspace.database import connection, prepare
 
 _RESERVE = 2**21  # bytes
+PARTIAL = ".partial"
 FILES = {"uploads": ("",), "datasets": (".parquet",), "fits": (".json", ".subjects.parquet")}
 
 
@@ -27,37 +27,29 @@ def new_id() -> str:
 class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        folder.mkdir(0o700, parents=True, exist_ok=True)
-        for name in (*FILES, "cache"):
-            (folder / name).mkdir(0o700, exist_ok=True)
         self._database = folder / "symptrace.sqlite"
-        self._database.touch(0o600)
-        with closing(self._connect()) as database, database:
-            database.executescript("PRAGMA foreign_keys = OFF; BEGIN IMMEDIATE")  # rebuilding a table must not cascade
-            version = database.execute("PRAGMA user_version").fetchone()[0]
-            if version > len(MIGRATIONS):
-                raise refusal(f"{folder} was written by a newer Symptrace.", "Upgrade, or set SYMPTRACE_HOME.")
-            for reached, script in enumerate(MIGRATIONS[version:], version + 1):
-                for statement in (*script.split(";"), f"PRAGMA user_version = {reached}"):
-                    database.execute(statement)
-
-    def _connect(self) -> sqlite3.Connection:
-        database = sqlite3.connect(self._database, timeout=30, isolation_level=None)
-        database.row_factory = sqlite3.Row
-        database.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")
-        return database
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        subfolders = [folder / name for name in (*FILES, "cache")]
+        for path in (folder, self._database, *subfolders, *folder.glob("*.lock")):
+            if path.exists() and not os.access(path, os.R_OK | os.W_OK):
+                raise refusal(
+                    f"{path} is read-only, or belongs to another user.",
+                    "Let this user write there, or set SYMPTRACE_HOME to another folder.",
+                )
+        prepare(self._database, has_files=any(any((folder / table).glob("[!.]*")) for table in FILES))
+        for path in subfolders:
+            path.mkdir(0o700, exist_ok=True)
 
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
-        """A full disk is an OSError here too. It frees the reserve, so that failures and deletions can be recorded."""
+        """A full disk frees the reserve, so that failures and deletions can be recorded."""
         try:
-            with closing(self._connect()) as database:
+            with connection(self._database) as database:
                 yield database
-        except sqlite3.OperationalError as error:
-            if not error.sqlite_errorname.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN")):
-                raise
-            (self.folder / "reserve").unlink(missing_ok=True)
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)) from error
+        except OSError as error:
+            if error.errno == errno.ENOSPC:
+                (self.folder / "reserve").unlink(missing_ok=True)
+            raise
 
     def keep_reserve(self) -> None:
         if not (path := self.folder / "reserve").exists() and shutil.disk_usage(self.folder).free > 4 * _RESERVE:
@@ -84,7 +76,7 @@ class Store:
     @contextmanager
     def writing(self, path: Path) -> Iterator[BinaryIO]:
         """The file appears whole or not at all. Commit its row afterwards."""
-        partial = path.with_name(f"{path.name}.partial")
+        partial = path.with_name(path.name + PARTIAL)
         try:
             partial.touch(0o600)
             with partial.open("wb") as file:
@@ -101,20 +93,13 @@ class Store:
         finally:
             partial.unlink(missing_ok=True)
 
+    def aside(self, table: str) -> Path:
+        """Where files wait that the database has no record of."""
+        return self.folder / "set-aside" / table
+
     def remove_files(self, table: str, record: str) -> None:
         for suffix in FILES[table]:
-            self.path(table, record, suffix).unlink(missing_ok=True)
-
-    def remove_strays(self, table: str) -> None:
-        """Files that a crash left without a row. Nobody may be writing any."""
-        known = {row["id"] for row in self.query(f"SELECT id FROM {table}")}
-        for path in (self.folder / table).iterdir():
-            if path.name.split(".")[0] not in known:
-                path.unlink(missing_ok=True)
-
-
-def insert(database: sqlite3.Connection, table: str, **fields: Any) -> None:
-    fields["created"] = time.time()
-    database.execute(
-        f"INSERT INTO {table} ({', '.join(fields)}) VALUES ({', '.join('?' * len(fields))})", [*fields.values()]
-    )
+            for folder in (self.aside(table), self.folder / table):
+                (folder / f"{record}{suffix}").unlink(missing_ok=True)
+        with suppress(OSError):  # on a full disk, housekeeping forgets it later
+            self.query("DELETE FROM deletions WHERE id = ?", record)

@@ -14,9 +14,9 @@ from components.view import TEMPLATE_STORE, THEME_TOGGLE
 from modelcore import InputError
 from modelcore.api import kernels_are_compiled, suited_model
 from pages.common.selection import suits
-from workspace.failures import log_failure
+from workspace.failures import log_failure, storage_failure
 from workspace.records import DatasetRecord, FitRecord, NotFoundError
-from workspace.server import current
+from workspace.server import current, host
 
 LOCATION = "location"
 _THEME = {
@@ -70,11 +70,22 @@ def shell() -> dmc.MantineProvider:
         px="md",
         wrap="nowrap",
     )
+    shut_out = dmc.Alert(
+        "The link to its earlier workspace was replaced in another browser, where that work still is. This browser "
+        "now has a new workspace that nobody else sees. The new recovery link opens the earlier one.",
+        id="shut-out",
+        title="This browser was shut out of its workspace",
+        color="yellow",
+        mb="md",
+        hide=not host().access.was_shut_out,
+        withCloseButton=True,
+        closeButtonLabel="Dismiss",
+    )
     frame = dmc.AppShell(
         [
             dmc.AppShellHeader(header),
             dmc.AppShellNavbar([], id="navigation", p="xs", style={"overflowY": "auto"}),
-            dmc.AppShellMain(html.Div(dash.page_container, className="content", id="content", tabIndex=-1)),
+            dmc.AppShellMain(html.Div([shut_out, dash.page_container], className="content", id="content", tabIndex=-1)),
         ],
         id="frame",
         header={"height": 56},
@@ -100,7 +111,7 @@ def report_error(error: Exception) -> None:
     if isinstance(error, NotFoundError):
         message = "That dataset or fit no longer exists."
     elif isinstance(error, OSError):
-        message = f"That could not be saved: {error.strerror}."
+        message = storage_failure(error)
     elif not isinstance(error, InputError):
         log_failure("A callback failed", error)
         message = "Something went wrong. The server's log says where."
@@ -172,6 +183,11 @@ def _own_path(path: str) -> str:
 
 def go_to(path: str, **query: str | None) -> None:
     set_props(LOCATION, {"href": address(path, **query)})
+
+
+@callback(Input("shut-out", "hide"), prevent_initial_call=True)
+def _dismiss_shut_out(_: bool) -> None:
+    host().access.dismiss_shut_out()
 
 
 @callback(Output("compiling", "display"), Output("compile-poll", "disabled"), Input("compile-poll", "n_intervals"))

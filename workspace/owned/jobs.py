@@ -5,8 +5,10 @@ import json
 import time
 from typing import Any
 
+from modelcore.base import refusal
 from modelcore.compiled import source_hash
 from workspace import quotas
+from workspace.database import insert
 from workspace.owned.records import OwnedRecords, link_column
 from workspace.records import (
     DatasetRecord,
@@ -16,7 +18,7 @@ from workspace.records import (
     Record,
     Upload,
 )
-from workspace.store import insert, new_id
+from workspace.store import new_id
 
 
 class OwnedJobs(OwnedRecords):
@@ -68,20 +70,29 @@ class OwnedJobs(OwnedRecords):
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
     def result(self, job: str) -> Any:
-        """What a job has put in the cache so far, or None."""
-        return self._cache.get(self.get(Job, job).key)
+        """What a job has put in the cache so far, or None. A result that has left the cache is computed again."""
+        found = self.get(Job, job)
+        result = self._cache.get(found.key)
+        if result is None and found.status == "done" and found.result is None:
+            self._queue_again(found)
+            raise refusal(
+                "These results were cleared from the cache, and are being computed again.", "Reload the page."
+            )
+        return result
 
     def cancel(self, job: str) -> None:
         statement = "UPDATE jobs SET status = 'cancelled' WHERE id = ? AND status IN ('queued', 'running')"
         self._store.query(statement, self.get(Job, job).id)
 
     def retry(self, job: str) -> None:
-        """At the end of the queue."""
+        if (found := self.get(Job, job)).status in ("failed", "cancelled"):
+            self._queue_again(found)
+
+    def _queue_again(self, job: Job) -> None:
+        """At the end of the queue, unless another request was first."""
         statement = (
-            "UPDATE jobs SET status = 'queued', message = '', share = NULL, created = ? "
-            "WHERE id = ? AND status IN ('failed', 'cancelled')"
+            "UPDATE jobs SET status = 'queued', message = '', share = NULL, created = ? WHERE id = ? AND status = ?"
         )
-        own = self.get(Job, job)
         with self._store.transaction() as database:
             quotas.check_jobs(database, self.settings, self.owner)
-            database.execute(statement, [time.time(), own.id])
+            database.execute(statement, [time.time(), job.id, job.status])

@@ -2,12 +2,15 @@
 
 import json
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
+from zipfile import BadZipFile
 
 import pandas as pd
+from pyarrow import ArrowInvalid
 
 from modelcore import Fit, load_fit
 from modelcore.base import refusal
@@ -16,6 +19,7 @@ from modelcore.data.dataset import Data
 from modelcore.data.reading import read_stored
 from modelcore.families import FAMILIES
 from workspace import quotas
+from workspace.database import insert
 from workspace.records import (
     PUBLISHED,
     SHARED,
@@ -29,7 +33,7 @@ from workspace.records import (
     Upload,
 )
 from workspace.services import Services
-from workspace.store import FILES, insert, new_id
+from workspace.store import FILES, new_id
 
 R = TypeVar("R", bound=Record)
 T = TypeVar("T")
@@ -59,15 +63,28 @@ def _shelf(record: Record) -> str:
     return f"remembered {record.id}"
 
 
+@contextmanager
+def reading(noun: str) -> Iterator[None]:
+    """A row can outlive its file, as in a database restored from before the file was deleted."""
+    remedy = "Restore it from a backup of the data folder, or delete it in the Library."
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise refusal(f"The file of this {noun} is missing.", remedy) from error
+    except (ArrowInvalid, BadZipFile) as error:
+        raise refusal(f"The file of this {noun} is damaged.", remedy) from error
+
+
 @lru_cache(8)
 def _read_dataset(path: Path) -> Data:
-    with path.open("rb") as file:
+    with reading("dataset"), path.open("rb") as file:
         return read_stored(file)
 
 
 @lru_cache(64)
 def _read_fit(path: Path) -> Fit:
-    return load_fit(path.read_bytes())
+    with reading("fit"):
+        return load_fit(path.read_bytes())
 
 
 @lru_cache(16)
@@ -131,18 +148,6 @@ class OwnedRecords:
         with self._store.transaction() as database:
             insert(database, "shares", id=SHARED + secrets.token_urlsafe(24), owner=self.owner, name="", fit=record.id)
 
-    def hand_over(self) -> str:
-        """Everything goes to a new owner, so that the old cookie and recovery link lead to an empty workspace."""
-        owner = new_id()
-        with self._store.transaction() as database:
-            if database.execute(
-                "SELECT 1 FROM jobs WHERE owner = ? AND status IN ('queued', 'running')", [self.owner]
-            ).fetchone():
-                raise refusal("A job is under way.", "Wait for it, or cancel it.")
-            for table in TABLES.values():
-                database.execute(f"UPDATE {table} SET owner = ? WHERE owner = ?", [owner, self.owner])
-        return owner
-
     @property
     def used_mb(self) -> float:
         return quotas.used_mb(self._store, self.owner)
@@ -151,7 +156,8 @@ class OwnedRecords:
         quotas.check_disk(self._store, self.settings, self.owner, more_bytes)
 
     def subject_estimates(self, fit: str) -> pd.DataFrame:
-        return pd.read_parquet(self._store.path("fits", self.get(FitRecord, fit).id, ".subjects.parquet"))
+        with reading("fit"):
+            return pd.read_parquet(self._store.path("fits", self.get(FitRecord, fit).id, ".subjects.parquet"))
 
     def discard(self, upload: str) -> None:
         """Delete an upload, unless it is gone or a dataset was read from it."""

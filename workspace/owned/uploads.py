@@ -11,13 +11,14 @@ from typing import IO, Any
 
 from modelcore.base import listing
 from modelcore.data.limits import check_file_count, check_size
+from workspace.database import insert
 from workspace.owned.jobs import OwnedJobs
-from workspace.owned.records import MAX_NAME
+from workspace.owned.records import MAX_NAME, reading
 from workspace.records import (
     Job,
     Upload,
 )
-from workspace.store import insert, new_id
+from workspace.store import new_id
 
 
 def _pack(names: list[str], contents: list[IO[bytes]], file: IO[bytes]) -> None:
@@ -31,7 +32,8 @@ def _pack(names: list[str], contents: list[IO[bytes]], file: IO[bytes]) -> None:
 
 class OwnedUploads(OwnedJobs):
     def upload_path(self, upload: str) -> Path:
-        return self._store.path("uploads", self.get(Upload, upload).id)
+        with reading("upload"):
+            return self._store.path("uploads", self.get(Upload, upload).id).resolve(strict=True)
 
     def add_upload(self, files: Sequence[tuple[str, IO[bytes]]], simulated: bool = False) -> str:
         """One file is kept as it is, and several as an uncompressed ZIP archive."""
@@ -63,13 +65,13 @@ class OwnedUploads(OwnedJobs):
         record, path = self.get(Upload, upload), self.upload_path(upload)
         if record.files == 1:
             return [(record.name, path.read_bytes())]
-        with zipfile.ZipFile(path) as archive:
+        with reading("upload"), zipfile.ZipFile(path) as archive:
             return [(member.filename, archive.read(member)) for member in archive.infolist()]
 
     def upload_names(self, upload: str) -> list[str]:
         if (record := self.get(Upload, upload)).files == 1:
             return [record.name]
-        with zipfile.ZipFile(self.upload_path(upload)) as archive:
+        with reading("upload"), zipfile.ZipFile(self.upload_path(upload)) as archive:
             return archive.namelist()
 
     def extend_upload(self, upload: str, files: Sequence[tuple[str, IO[bytes]]]) -> str:
