@@ -3,8 +3,11 @@
 import argparse
 import gc
 import io
+import os
 import sys
 from collections.abc import Sequence
+
+_INTERRUPTED, _CLOSED_PIPE = 130, 141  # as a shell reports SIGINT and SIGPIPE
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -26,11 +29,21 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser.parse_args(words)
     try:
         arguments.run(arguments)
+        sys.stdout.flush()  # here, where a failure can be told
     except InputError as error:
         for problem in error.problems:
             flag = f" (--{problem.setting.replace('_', '-')})" if problem.setting else ""
             print(f"{problem}{flag}", file=sys.stderr)
         return 2
+    except BrokenPipeError:  # the reader has seen enough, as `head` does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again when it exits
+        return _CLOSED_PIPE
+    except OSError as error:
+        print(f"{error.filename or 'Symptrace cannot go on'}: {error.strerror or error}.", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("\nStopped.", file=sys.stderr)
+        return _INTERRUPTED
     return 0
 
 

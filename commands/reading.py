@@ -84,6 +84,11 @@ def _inspect(arguments: argparse.Namespace) -> None:
     reading = read_paths(arguments.files, mapping_of(arguments))
     data = reading.checked()
     tables = modelcore.data_report(data, arguments.by)
+    # Before printing, which ends the command if its reader has gone.
+    if arguments.save_mapping:
+        save(arguments.save_mapping, data.about.mapping.model_dump_json(indent=2, exclude_defaults=True))
+    if arguments.changes:
+        save(arguments.changes, to_csv(reading.changed_rows()))
     print(data.summary)
     print_reading(data)
     for name in ("summary", "items", "rates", "baseline"):
@@ -92,7 +97,3 @@ def _inspect(arguments: argparse.Namespace) -> None:
                 "\n"
                 + tables[name].to_string(index=False, header=name != "summary", float_format="{:.3g}".format, na_rep="")
             )
-    if arguments.save_mapping:
-        save(arguments.save_mapping, data.about.mapping.model_dump_json(indent=2, exclude_defaults=True))
-    if arguments.changes:
-        save(arguments.changes, to_csv(reading.changed_rows()))

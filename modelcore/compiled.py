@@ -3,10 +3,11 @@
 import ctypes
 import hashlib
 import os
+import pickle
 import platform
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
@@ -15,6 +16,7 @@ from typing import Any, TypeVar
 import numba
 import numpy as np
 import platformdirs
+from numba.core.caching import FunctionCache
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -36,13 +38,32 @@ def kernel_folder() -> Path:
     return Path(root) / f"kernels-{source_hash('*kernels.py')}"
 
 
+class _KernelCache(FunctionCache):
+    """numba's own lets a damaged file or a full disk fail the call, though compiling again would do."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except (pickle.UnpicklingError, EOFError, OSError):
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(pickle.UnpicklingError, EOFError, OSError):
+            super().save_overload(signature, compiled)
+
+
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function of a `*kernels.py` file: serial, without the GIL, cached on disk."""
+    compiled: Any = numba.njit(function, nogil=True, error_model="numpy", fastmath=_FAST_MATH)
     others, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(kernel_folder())  # type: ignore[attr-defined]
     try:
-        return numba.njit(function, nogil=True, cache=True, error_model="numpy", fastmath=_FAST_MATH)
+        with suppress(RuntimeError):  # no folder can be written, so each process compiles for itself
+            compiled._cache = _KernelCache(function)  # as `cache=True` does
     finally:
         numba.config.CACHE_DIR = others  # type: ignore[attr-defined]
+    return compiled
 
 
 def inlined(function: Callable[..., Any]) -> Any:
