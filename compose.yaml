@@ -37,6 +37,7 @@ services:
       <<: *cluster
       SYMPTRACE_PASSWORD: ${SYMPTRACE_PASSWORD:-}
       SYMPTRACE_HOSTS: ${SYMPTRACE_HOSTS:-}
+      SYMPTRACE_JOB_HOURS: ${SYMPTRACE_JOB_HOURS:-}
 
 volumes:
   data:

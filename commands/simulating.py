@@ -9,7 +9,11 @@ from typing import Any
 
 import modelcore
 from commands.files import read_json
-from modelcore.whatif import EXTRAPOLATED, MODEL_IS_TRUE
+from modelcore.base import Progress, counted
+from modelcore.compiled import cores
+from modelcore.whatif import EXTRAPOLATED, MODEL_IS_TRUE, WhatIf
+from workspace.durations import Pace, expected_seconds, in_words
+from workspace.settings import read_settings
 
 
 def register(commands: Any) -> None:
@@ -22,13 +26,27 @@ def register(commands: Any) -> None:
     simulate.set_defaults(run=_simulate)
 
 
+def _announce(case: WhatIf, workers: int) -> Progress:
+    """Says how long the trials should take, or refuses them. A terminal is then told how far they are."""
+    count = case.scenario.all_trials
+    expected = expected_seconds(count, case.design.per_second, workers)
+    pace = Pace(read_settings(), time.monotonic(), expected)
+    print(f"Expected time: about {in_words(expected)} for {counted(count, 'trial')}.", file=sys.stderr)
+
+    def report(message: str, share: float | None) -> None:
+        pace.advance(share or 0, now := time.monotonic())
+        pace.check(now)
+        if sys.stderr.isatty():
+            print(pace.with_time_left(message).ljust(60), end="\n" if share == 1 else "\r", file=sys.stderr)
+
+    return report
+
+
 def _simulate(arguments: argparse.Namespace) -> None:
     flags = {name: value for name in ("trials", "seed") if (value := getattr(arguments, name)) is not None}
     case = modelcore.what_if(read_json(arguments.scenario), **flags)
     scenario, began = case.scenario, time.perf_counter()
-    tables = case.power(
-        arguments.workers, lambda message, _: print(message, end="\r", file=sys.stderr) if sys.stderr.isatty() else None
-    )
+    tables = case.power(arguments.workers, _announce(case, min(arguments.workers or cores(), cores())))
     summary = tables["summary"]
     notes = [*case.cautions, EXTRAPOLATED.format(scenario.patients), MODEL_IS_TRUE]
     if not arguments.json:

@@ -20,6 +20,7 @@ def layout(**_: str) -> dmc.Stack:
     limits = {
         "Storage": f"{workspace.used_mb:,.0f} of {settings.disk_mb:,g} MB",
         "Jobs at a time": f"{settings.jobs}",
+        "Longest job": f"{settings.job_hours:g} h",
         "Work is kept": kept,
     }
     about = (

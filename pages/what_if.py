@@ -12,6 +12,7 @@ from components.forms import scenario_fields
 from components.forms.scenario_fields import ARM_BLOCKS, FIELDS, field
 from components.parts import card, download_menu, options, page, problem_alert, register_page, select, switch_between
 from modelcore import InputError
+from modelcore.base import counted
 from modelcore.irt.model import IrtFit
 from modelcore.spreadsheets import to_csv
 from modelcore.trials.files import nonmem_table
@@ -20,6 +21,7 @@ from modelcore.whatif import MODEL_IS_TRUE, WhatIf
 from pages.common.selection import FIT, Selected
 from pages.common.shell import go_to, notify
 from pages.common.watch import Watch
+from workspace.durations import check_duration, in_words
 from workspace.records import PUBLISHED, FitRecord, Job, ScenarioRecord
 from workspace.server import current
 
@@ -101,7 +103,9 @@ def _results(model: Any) -> tuple[list[Any], list[Any]]:
         if is_irt
         else "Means, were everyone followed to the end. Bands hold 95% of such trials."
     )
-    run = dmc.Button("Run the trials", id="scenario-run")
+    run = dmc.Group(
+        [dmc.Button("Run the trials", id="scenario-run"), dmc.Text(id="scenario-duration", size="sm", flex=1, miw=200)]
+    )
     views = [
         html.Div(id="scenario-problems", className="unless-empty"),
         view.view("expected", "What the trial would show", reading, dmc.Box(bands) if is_irt else None),
@@ -175,6 +179,25 @@ def _cases(settings: dict[str, Any], overlay: list[str], fit: str) -> dict[str, 
     return {name: (source, WhatIf(make_scenario(own), current().fit(source))) for name, (source, own) in cases.items()}
 
 
+def _duration(jobs: list[tuple[int, float]]) -> tuple[bool, str]:
+    """Whether jobs of so many trials, at so many a second, are within the limit; and their time in words."""
+    workspace = current()
+    seconds = [workspace.expected_seconds(*job) for job in jobs]
+    try:
+        check_duration(sum(seconds), workspace.settings)
+    except InputError as error:
+        return False, str(error)
+    return (
+        True,
+        f"Expected time: about {in_words(sum(seconds))} for {counted(sum(count for count, _ in jobs), 'trial')}.",
+    )
+
+
+def _offer_run(can_run: bool, words: str) -> None:
+    set_props("scenario-run", {"disabled": not can_run})
+    set_props("scenario-duration", {"children": words, "c": "dimmed" if can_run else "var(--mantine-color-error)"})
+
+
 @callback(
     view.output("expected"),
     Output("scenario-problems", "children"),
@@ -187,12 +210,13 @@ def _cases(settings: dict[str, Any], overlay: list[str], fit: str) -> dict[str, 
 def _expected(settings: dict[str, Any], overlay: list[str], band: str, fit: str) -> tuple[Any, Any]:
     try:
         cases = _cases(settings, overlay, fit)
-        results = {name: case.course(Selected.of(source).data) for name, (source, case) in cases.items()}
+        designs = {name: case.design for name, (_, case) in cases.items()}
+        results = {name: designs[name].course(Selected.of(source).data) for name, (source, _) in cases.items()}
     except InputError as error:
-        set_props("scenario-run", {"disabled": True})
+        _offer_run(False, "")
         return None, problem_alert("This scenario cannot be simulated", error.problems)
     own, tables = next(iter(cases.values()))[1], next(iter(results.values()))
-    set_props("scenario-run", {"disabled": False})
+    _offer_run(*_duration([(case.scenario.all_trials, designs[name].per_second) for name, (_, case) in cases.items()]))
     if isinstance(own.fit, IrtFit):
         view.show("responders", trial_views.responders(results, own.scenario))
     if "exacerbations" in tables:

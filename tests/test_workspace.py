@@ -1,6 +1,7 @@
 """The store, who may reach it, and jobs on a real cluster."""
 
 import io
+import re
 import shutil
 import sqlite3
 import urllib.error
@@ -109,6 +110,24 @@ def test_a_cancelled_fit_stores_nothing_and_frees_the_queue(server):
     workspace.cancel(job.id)
     after = fitted(workspace, imported(workspace))
     assert workspace.get(Job, job.id).status == "cancelled" and workspace.all(FitRecord) == [after]
+
+
+def test_a_long_job_tells_its_time_and_one_past_the_limit_is_refused(server):
+    workspace = workspace_of(server.home, "patient")
+
+    def trials(size, count):
+        arms = [{"name": name, "size": size} for name in "AB"]
+        scenario = {"model": "rate-severity", "arms": arms, "days": 365, "trials": count, "type_one": True}
+        return workspace.submit("trials", "", workspace.get(FitRecord, "MACRO"), scenario=scenario)
+
+    refused = outcome(workspace, trials(10_000, 20_000))
+    assert refused.status == "failed" and "the limit is 4 hours" in refused.message
+    job = trials(100, 10_000)
+    assert re.fullmatch(
+        r"\d+ of 20,000 trials; about .+ left",
+        until(lambda: workspace.get(Job, job.id).share and workspace.get(Job, job.id).message),
+    )
+    workspace.cancel(job.id)
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ import asyncio
 import logging
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -14,11 +14,12 @@ import dask
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
-from distributed import Client, LocalCluster, Nanny, Scheduler, Security
+from distributed import Client, Event, Future, LocalCluster, Nanny, Scheduler, Security
 from distributed.system import MEMORY_LIMIT
 
 from modelcore.base import refusal
 from modelcore.compiled import cores
+from workspace.interrupts import interrupt
 from workspace.queueing import THREADS
 from workspace.settings import Settings
 
@@ -38,6 +39,7 @@ _DASK_SETTINGS = {
 # Dask logs a failed task's arguments, and without a memory limit of its own it spills nothing to disk.
 _WORKER: dict[str, Any] = {"silence_logs": logging.CRITICAL, "memory_limit": 0}
 _NO_DASHBOARD: dict[str, Any] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+_GRACE_SECONDS, _INTERRUPT_SECONDS = 1.5, 8  # for a task to end by itself, and then to obey an interrupt
 
 
 def make_keys(folder: Path) -> None:
@@ -115,6 +117,7 @@ class Cluster:
         self.is_local = not settings.scheduler
         self._patience = settings.patience_seconds
         self.workers: list[str] = []
+        self.cores = 1  # for replicates, as last seen
         self._seen, self._largest_mb, self._free_mb = time.monotonic(), 0.0, 0.0
         self._reserved_mb, self._lock = 0.0, threading.Lock()
 
@@ -148,12 +151,41 @@ class Cluster:
                 for worker in found.values()
             }
             self._seen = time.monotonic()
+            self.cores = min(len(found), cores()) if self.is_local else len(found)
             self._largest_mb = max(by_machine.values())
             self._free_mb = sum(by_machine.values())
 
     def check_workers(self) -> None:
         if time.monotonic() - self._seen > self._patience and not self.workers:
             raise NoWorkersError
+
+    def stop(self, run: str, futures: Collection[Future]) -> None:
+        """Returns once no worker is at these tasks. Each step is harsher than the one before, and rarely needed."""
+        if not futures or self.client.status != "running":
+            return
+        Event(run, self.client).set()  # a fit looks at this between iterations
+        keys = {future.key for future in futures}
+        workers = [worker for worker, tasks in self.client.processing().items() if keys.intersection(tasks)]
+        deadline = time.monotonic() + _GRACE_SECONDS
+        while time.monotonic() < deadline and not all(future.done() for future in futures):
+            time.sleep(0.05)
+        self.client.cancel(list(futures))
+        if stuck := [worker for worker in workers if not self._interrupt(run, worker)]:
+            self.client.restart_workers(stuck, raise_for_error=False)  # other jobs' tasks there run again
+
+    def _interrupt(self, run: str, worker: str) -> bool:
+        """Whether the run has stopped there in time. Compiled code that holds the GIL keeps a worker from answering."""
+        deadline = time.monotonic() + _INTERRUPT_SECONDS
+        with suppress(TimeoutError):
+            while time.monotonic() < deadline:
+                at_work = self.client.sync(
+                    self.client.run, interrupt, run, workers=[worker], on_error="ignore",
+                    callback_timeout=_INTERRUPT_SECONDS,
+                )  # fmt: skip
+                if not at_work.get(worker):
+                    return True
+                time.sleep(0.1)
+        return False
 
     def reserve(self, megabytes: float) -> bool:
         """False while other jobs hold too much. A job that could never fit is refused."""

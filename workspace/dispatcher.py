@@ -19,6 +19,7 @@ from modelcore.families import FAMILIES
 from workspace import housekeeping, queueing, tasks
 from workspace.cluster import Cluster, NoWorkersError
 from workspace.failures import log_failure
+from workspace.interrupts import CancelledError
 from workspace.records import Job, NotFoundError
 from workspace.runs import Run
 from workspace.services import Services
@@ -31,6 +32,7 @@ class Dispatcher:
     def __init__(self, services: Services, stopping: threading.Event) -> None:
         self._services, self._store, self._stopping = services, services.store, stopping
         self._runs: dict[str, Run] = {}
+        self._cores = 0
         self._compiled, self._warmed = threading.Event(), set[str]()
 
     def serve(self) -> None:
@@ -59,6 +61,7 @@ class Dispatcher:
             with suppress(OSError):  # a full disk
                 self._start_queued(cluster)
                 if look:
+                    self._note_cores(cluster.cores)
                     self._requeue_orphans()
                 if looked - tidied > 30:
                     tidied = looked
@@ -119,10 +122,16 @@ class Dispatcher:
                 )
             )
 
+    def _note_cores(self, cores: int) -> None:
+        """For the pages, which say how long a job would take."""
+        if cores != self._cores:
+            self._store.query("UPDATE cluster SET cores = ?", cores)
+            self._cores = cores
+
     def _note_progress(self, event: tuple[float, dict[str, Any]]) -> None:
         if run := self._runs.get(event[1]["run"]):
             with suppress(OSError):
-                run.update(message=event[1]["message"], share=event[1]["share"])
+                run.update(**run.progress(event[1]["message"], event[1]["share"]))
 
     def _start_queued(self, cluster: Cluster) -> None:
         queued = [
@@ -146,7 +155,7 @@ class Dispatcher:
     def _perform(self, run: Run) -> None:
         try:
             run.perform()
-        except (tasks.CancelledError, LostError, CommClosedError, ClosedClientError):
+        except (CancelledError, LostError, CommClosedError, ClosedClientError):
             pass  # a job that is still wanted is now an orphan, and runs again
         except BaseException as error:
             reason = _reason(error)

@@ -11,7 +11,7 @@ from pathlib import PurePath
 from typing import Any, BinaryIO
 
 import pandas as pd
-from distributed import Event, Future
+from distributed import Future
 
 from modelcore import Fit
 from modelcore.api import chunk_ranges, make_spec
@@ -27,12 +27,13 @@ from modelcore.whatif import WhatIf
 from workspace import tasks
 from workspace.cluster import Cluster
 from workspace.database import insert
+from workspace.durations import Pace, expected_seconds
+from workspace.interrupts import CancelledError, interruptible
 from workspace.owned import Workspace
 from workspace.owned.records import MAX_NAME
 from workspace.records import DatasetRecord, FitRecord, Job, Upload
 from workspace.services import Services
 from workspace.store import new_id
-from workspace.tasks import CancelledError
 
 NewRecord = tuple[str, dict[str, Any], dict[str, Callable[[BinaryIO], Any]]]  # table, fields, a writer for each file
 _READING = ("inspect", "import", "changes")  # kinds that need no kernels, and go first
@@ -60,6 +61,9 @@ class Run:
         self._client = cluster.client
         self._workspace = Workspace(services, job.owner)
         self._reserved_mb = 0.0
+        self._settings = services.settings
+        self._pace: Pace | None = None  # from the first task on, since waiting is not work
+        self._under_way: set[Future] = set()
 
     def update(self, database: sqlite3.Connection | None = None, **fields: Any) -> bool:
         """Change the job's row, if it is still wanted."""
@@ -75,7 +79,17 @@ class Run:
         try:
             getattr(self, f"_{self.job.kind}")(**self.job.arguments)
         finally:
-            self._cluster.release(self._reserved_mb)
+            try:
+                self._cluster.stop(self.name, self._under_way)
+            finally:
+                self._cluster.release(self._reserved_mb)
+
+    def progress(self, message: str, share: float | None) -> dict[str, Any]:
+        """The fields of the job's row that tell how far it is."""
+        if self._pace and share is not None:
+            self._pace.advance(share, time.monotonic())
+            message = self._pace.with_time_left(message)
+        return {"message": message, "share": share}
 
     def _check_wanted(self) -> None:
         if not self._store.query(f"SELECT 1 FROM jobs WHERE {_THIS_RUN}", self.job.id, self.job.attempts):
@@ -83,6 +97,8 @@ class Run:
         if self._client.status != "running":
             raise CancelledError  # which leaves an orphan, to be run again
         self._cluster.check_workers()
+        if self._pace:
+            self._pace.check(time.monotonic())
 
     def _wait(self, is_ready: Callable[[], bool], message: str) -> None:
         if not is_ready():
@@ -102,9 +118,11 @@ class Run:
     def _submit(self, function: Callable[..., Any], *arguments: Any, worker: str | None = None) -> Future:
         place = {"workers": [worker], "allow_other_workers": True} if worker else {}
         priority = int(self.job.kind in _READING)
-        return self._client.submit(
-            tasks.guarded, source_hash(), function, *arguments, pure=False, priority=priority, **place
-        )
+        self._pace = self._pace or Pace(self._settings, time.monotonic())
+        task = (source_hash(), interruptible, self.name, function, *arguments)
+        future = self._client.submit(tasks.guarded, *task, pure=False, priority=priority, **place)
+        self._under_way.add(future)
+        return future
 
     def _first_done(self, futures: Collection[Future]) -> Future:
         done = threading.Event()
@@ -115,7 +133,8 @@ class Run:
         return next((future for future in futures if future.done()), next(iter(futures)))
 
     def _await(self, future: Future) -> Any:
-        if isinstance(result := self._first_done([future]).result(), Exception):
+        self._under_way.discard(self._first_done([future]))
+        if isinstance(result := future.result(), Exception):
             raise result
         return result
 
@@ -196,12 +215,7 @@ class Run:
         data = self._workspace.dataset(str(self.job.dataset))
         earlier = self._workspace.fit(start) if start and self._workspace.all(FitRecord, id=start) else None
         self._reserve(fitting_mb(data, make_spec(spec)))
-        try:
-            fit, subjects = self._compute(tasks.fit, self.name, data, make_spec(spec), earlier)
-        except BaseException:
-            if self._client.status == "running":
-                Event(self.name, self._client).set()  # cancelling its future does not stop a running task
-            raise
+        fit, subjects = self._compute(tasks.fit, self.name, data, make_spec(spec), earlier)
         self._keep(_fit_record(self.job.name, self.job.dataset, fit, subjects))
 
     def _checks(self, settings: dict[str, Any]) -> None:
@@ -229,6 +243,9 @@ class Run:
         """Keep one chunk on each worker, so that other jobs get their turn, and publish results as they grow."""
         remote = self._submit(build, *arguments)
         checks, due = self._await(remote), 0.0
+        expected = expected_seconds(checks.count, checks.per_second, self._cluster.cores)
+        self._pace = Pace(self._settings, time.monotonic(), expected)
+        self.update(**self.progress(f"0 of {checks.count:,} {noun}", 0))
         waiting = deque(enumerate(chunk_ranges(checks)))
         running = dict[Future, tuple[int, range, str]]()
         early, chunks, done = dict[int, tuple[range, Any]](), list[Any](), 0
@@ -249,7 +266,7 @@ class Run:
                 indices, chunk = early.pop(len(chunks))
                 chunks.append(chunk)
                 done = indices.stop
-            progress = {"message": f"{done:,} of {checks.count:,} {noun}", "share": done / checks.count}
+            progress = self.progress(f"{done:,} of {checks.count:,} {noun}", done / checks.count)
             if not running:
                 self._publish(checks.tables(chunks), status="done", **progress)
             elif chunks and (now := time.monotonic()) > due:  # each one costs this process and the browser a redraw

@@ -38,6 +38,7 @@ class Settings(BaseSettings):
     total_disk_mb: PositiveFloat = 100_000
     jobs: PositiveInt = 40
     total_jobs: PositiveInt = 1_000
+    job_hours: PositiveFloat = 4
     expire_days: PositiveFloat | None = None
     scheduler: str | None = Field(None, pattern="^tls://")
     tls: Path | None = None

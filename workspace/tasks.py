@@ -25,6 +25,7 @@ from modelcore.families.irt_markov.example import example_trial
 from modelcore.fits import Spec
 from modelcore.spreadsheets import to_csv
 from workspace.failures import without_values
+from workspace.interrupts import CancelledError
 from workspace.records import File
 
 Files = list[tuple[str, bytes]]
@@ -38,10 +39,6 @@ EXAMPLES: dict[str, tuple[str, Callable[[], Data]]] = {
     ),
     "events": ("Example exacerbation trial (simulated)", partial(modelcore.example, "rate-severity")),
 }
-
-
-class CancelledError(Exception):
-    """The job is no longer wanted."""
 
 
 class TaskError(Exception):

@@ -31,7 +31,7 @@ class Trials:
         self._scenario = scenario
         self._truths = design.truths()
         self._kinds = [POWER, *[TYPE_ONE] * scenario.type_one, *[ASSURANCE] * scenario.assurance]
-        self.count, self.per_second = len(self._kinds) * scenario.trials, design.per_second
+        self.count, self.per_second = scenario.all_trials, design.per_second
 
     def chunk(self, indices: range) -> Array:
         with serially(), np.errstate(all="ignore"):

@@ -72,6 +72,11 @@ class Scenario(Frozen):
         return sum(arm.size for arm in self.arms)
 
     @property
+    def all_trials(self) -> int:
+        """With those for the type I error and for assurance."""
+        return self.trials * sum((1, self.type_one, self.assurance))
+
+    @property
     def primary_arm(self) -> str:
         return self.primary or self.arms[-1].name
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from modelcore.base import refusal
 from modelcore.compiled import source_hash
-from workspace import quotas
+from workspace import durations, quotas
 from workspace.database import insert
 from workspace.owned.records import OwnedRecords, link_column
 from workspace.records import (
@@ -79,6 +79,10 @@ class OwnedJobs(OwnedRecords):
                 "These results were cleared from the cache, and are being computed again.", "Reload the page."
             )
         return result
+
+    def expected_seconds(self, count: int, per_second: float) -> float:
+        """Of so many replicates, on this server's workers."""
+        return durations.expected_seconds(count, per_second, self._store.query("SELECT cores FROM cluster")[0]["cores"])
 
     def cancel(self, job: str) -> None:
         statement = "UPDATE jobs SET status = 'cancelled' WHERE id = ? AND status IN ('queued', 'running')"
