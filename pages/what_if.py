@@ -195,7 +195,9 @@ def _duration(jobs: list[tuple[int, float]]) -> tuple[bool, str]:
 
 def _offer_run(can_run: bool, words: str) -> None:
     set_props("scenario-run", {"disabled": not can_run})
-    set_props("scenario-duration", {"children": words, "c": "dimmed" if can_run else "var(--mantine-color-error)"})
+    set_props(
+        "scenario-duration", {"children": words, "c": "dimmed" if can_run else "var(--mantine-color-red-light-color)"}
+    )
 
 
 @callback(

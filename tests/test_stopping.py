@@ -48,7 +48,7 @@ def test_stopping_a_run_spares_its_neighbour_and_ends_even_compiled_code(tmp_pat
         (tmp_path / "release").touch()
         assert wanted.result() == "wanted"
 
-        monkeypatch.setattr(clusters, "_INTERRUPT_SECONDS", 0.2)
+        monkeypatch.setattr(clusters, "_SECONDS_ALONE", 0.2)
         cluster.stop("stuck", [start(holding_the_gil, "stuck")])
         cluster.look()
         assert len(cluster.workers) == 1 and cluster.workers != workers

@@ -50,7 +50,7 @@ class Access:
         )
         server.before_request_funcs.setdefault(None, []).insert(0, self._admit)
         server.add_url_rule("/login", "login", self._logins.log_in, methods=["POST"])
-        server.add_url_rule("/logout", "logout", self._log_out, methods=["POST"])
+        server.add_url_rule("/logout", "logout", self._log_out, methods=["GET", "POST"])
         server.add_url_rule("/recover/<token>", "recover", self._recover, methods=["GET", "POST"])
 
     @property
@@ -125,8 +125,8 @@ class Access:
 
     def _log_out(self) -> ResponseReturnValue:
         """On record, so that a copy of the cookie opens nothing either."""
-        if not self.can_log_out:
-            abort(404)
+        if request.method != "POST" or not self.can_log_out:
+            return redirect(f"{request.script_root}/", 303)
         with self._store.transaction() as database:
             database.execute("DELETE FROM logouts WHERE created < ?", [time.time() - _COOKIE_LIFE.total_seconds()])
             insert(database, "logouts", browser=session.get("browser", new_id()))

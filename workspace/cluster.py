@@ -39,7 +39,8 @@ _DASK_SETTINGS = {
 # Dask logs a failed task's arguments, and without a memory limit of its own it spills nothing to disk.
 _WORKER: dict[str, Any] = {"silence_logs": logging.CRITICAL, "memory_limit": 0}
 _NO_DASHBOARD: dict[str, Any] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-_GRACE_SECONDS, _INTERRUPT_SECONDS = 1.5, 8  # for a task to end by itself, and then to obey an interrupt
+_GRACE_SECONDS = 1.5  # for a task to end by itself
+_SECONDS_ALONE, _SECONDS_BESIDE_OTHERS = 1, 8  # for it to obey an interrupt; a restart costs others their progress
 
 
 def make_keys(folder: Path) -> None:
@@ -165,22 +166,26 @@ class Cluster:
             return
         Event(run, self.client).set()  # a fit looks at this between iterations
         keys = {future.key for future in futures}
-        workers = [worker for worker, tasks in self.client.processing().items() if keys.intersection(tasks)]
+        patience = {
+            worker: _SECONDS_ALONE if keys.issuperset(tasks) else _SECONDS_BESIDE_OTHERS
+            for worker, tasks in self.client.processing().items()
+            if keys.intersection(tasks)
+        }
         deadline = time.monotonic() + _GRACE_SECONDS
         while time.monotonic() < deadline and not all(future.done() for future in futures):
             time.sleep(0.05)
         self.client.cancel(list(futures))
-        if stuck := [worker for worker in workers if not self._interrupt(run, worker)]:
+        if stuck := [worker for worker, seconds in patience.items() if not self._interrupt(run, worker, seconds)]:
             self.client.restart_workers(stuck, raise_for_error=False)  # other jobs' tasks there run again
 
-    def _interrupt(self, run: str, worker: str) -> bool:
+    def _interrupt(self, run: str, worker: str, seconds: float) -> bool:
         """Whether the run has stopped there in time. Compiled code that holds the GIL keeps a worker from answering."""
-        deadline = time.monotonic() + _INTERRUPT_SECONDS
+        deadline = time.monotonic() + seconds
         with suppress(TimeoutError):
             while time.monotonic() < deadline:
                 at_work = self.client.sync(
                     self.client.run, interrupt, run, workers=[worker], on_error="ignore",
-                    callback_timeout=_INTERRUPT_SECONDS,
+                    callback_timeout=seconds,
                 )  # fmt: skip
                 if not at_work.get(worker):
                     return True

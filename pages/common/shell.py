@@ -71,8 +71,8 @@ def shell() -> dmc.MantineProvider:
         wrap="nowrap",
     )
     shut_out = dmc.Alert(
-        "The link to its earlier workspace was replaced in another browser, where that work still is. This browser "
-        "now has a new workspace that nobody else sees. The new recovery link opens the earlier one.",
+        "Another browser replaced the recovery link. The earlier work is kept, and the link shown in that browser "
+        "opens it. This browser now has a new workspace that nobody else sees.",
         id="shut-out",
         title="This browser was shut out of its workspace",
         color="yellow",
