@@ -35,16 +35,24 @@ def main(argv: Sequence[str] | None = None) -> int:
             flag = f" (--{problem.setting.replace('_', '-')})" if problem.setting else ""
             print(f"{problem}{flag}", file=sys.stderr)
         return 2
-    except BrokenPipeError:  # the reader has seen enough, as `head` does
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again when it exits
-        return _CLOSED_PIPE
     except OSError as error:
+        _drop_unwritable_output()
+        if isinstance(error, BrokenPipeError):  # the reader has seen enough, as `head` does
+            return _CLOSED_PIPE
         print(f"{error.filename or 'Symptrace cannot go on'}: {error.strerror or error}.", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("\nStopped.", file=sys.stderr)
         return _INTERRUPTED
     return 0
+
+
+def _drop_unwritable_output() -> None:
+    """Or Python would try it again when it exits, and print that failure too."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 if __name__ == "__main__":
