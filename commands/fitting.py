@@ -22,6 +22,7 @@ def register(commands: Any) -> None:
     fit = commands.add_parser("fit", help="fit a model and print its estimates")
     fit.add_argument("--model", choices=FAMILIES, help="default: the one that suits the data")
     fit.add_argument("--covariates", type=names, metavar="A,B", help="used only when named")
+    fit.add_argument("--control", metavar="ARM", help="the control arm, if its name does not show it")
     fit.add_argument("--spec", metavar="SPEC.json", help="any setting, in a file or inline; flags take precedence")
     fit.add_argument("--report", type=Path, metavar="REPORT.html", help="also write the report")
     fit.add_argument("--export", type=Path, metavar="FIT.json", help="also write the fit, without patient rows")
@@ -86,7 +87,7 @@ def _fit(arguments: argparse.Namespace) -> None:
     print(*data.about.notes, *fit.study.notes, *findings, sep="\n", file=sys.stderr)
     parameters = {
         name: {key: value if math.isfinite(value) else None for key, value in row.items()}
-        for name, row in table[["estimate", "se", "lower", "upper"]].iterrows()
+        for name, row in table[["estimate", "se", "model_se", "lower", "upper", "p"]].iterrows()
     }
-    summary = {"loglik": fit.loglik, "converged": fit.converged, "subjects": fit.study.subjects, "seconds": fit.seconds}
-    print(json.dumps(summary | {"parameters": parameters}))
+    summary = {"loglik": fit.loglik, "converged": fit.converged, "health": fit.health, "subjects": fit.study.subjects}
+    print(json.dumps(summary | {"seconds": fit.seconds, "parameters": parameters}))

@@ -7,7 +7,7 @@ import dash_ag_grid as dag
 import pandas as pd
 
 HEADERS = {
-    "se": "SE", "rse": "RSE %", "lower": "Lower 95%", "upper": "Upper 95%", "sandwich_se": "Sandwich SE", "p": "p",
+    "se": "SE", "rse": "RSE %", "lower": "Lower 95%", "upper": "Upper 95%", "model_se": "Model SE", "p": "p",
     "ofv": "OFV", "delta_ofv": "ΔOFV", "aic": "AIC", "bic": "BIC", "df": "df", "dic": "DIC",
     "r_hat": "R-hat", "ess": "ESS", "cv": "CV", "sd": "SD", "bias_se": "Its SE", "failed": "Failed",
 }  # fmt: skip

@@ -12,7 +12,7 @@ from modelcore.families.irt_markov.published import published_exact
 from modelcore.families.longitudinal_irt.published import published_updrs
 from modelcore.families.rate_severity.outlook import outlook
 from modelcore.families.rate_severity.published import published_macro
-from modelcore.families.rate_severity.results import conventional, individuals, ratios, sensitivity
+from modelcore.families.rate_severity.results import conventional, individuals, interactions, ratios, sensitivity
 from modelcore.fits import Fit
 from modelcore.irt.curves import information, item_curves
 from modelcore.irt.effects import effects, rates, trajectories
@@ -38,6 +38,7 @@ __all__ = [
     "import_fit",
     "individuals",
     "information",
+    "interactions",
     "item_curves",
     "ladder",
     "likely_answers",

@@ -20,6 +20,7 @@ from modelcore.families import FAMILIES
 from modelcore.families.family import Family
 from modelcore.fits import Fit, Spec, Study
 from modelcore.irt.model import IrtFit
+from modelcore.upgrades import upgraded
 
 
 def suited_model(data: Data) -> str:
@@ -42,8 +43,9 @@ def make_spec(settings: Mapping[str, Any]) -> Spec:
 def load_fit(text: str | bytes) -> Fit:
     """The inverse of `fit.model_dump_json()`."""
     try:
-        return family_of(json.loads(text)["spec"]["model"]).fit.model_validate_json(text)
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        fields = upgraded(json.loads(text))
+        return family_of(fields["spec"]["model"]).fit.model_validate(fields)
+    except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
         raise refusal(
             "This is not a fit that this version of Symptrace can read.", "Export it again, or upgrade."
         ) from error

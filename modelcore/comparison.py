@@ -1,14 +1,17 @@
 """Fits side by side. Only fits of the same answers are ever ranked together."""
 
 from collections.abc import Mapping, Sequence
-from itertools import combinations
-from typing import Literal
+from itertools import combinations, pairwise
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
+from scipy.linalg import block_diag
+from scipy.special import fdtrc
 
+from modelcore.base import Array
 from modelcore.fits import Fit
+from modelcore.intervals import variance_ratios
 
 JOINED = " + "
 COLUMNS = [
@@ -50,7 +53,7 @@ def nesting(small: Fit, large: Fit) -> Literal["regular", "boundary"] | None:
 def compare(fits: Mapping[str, Fit] | Sequence[Fit], reference: str | None = None) -> pd.DataFrame:
     """A row for each fit. `data` numbers the sets of fits that used the same answers; `rank` is by AIC within one.
 
-    ΔOFV and the likelihood-ratio test are against the set's reference: the one named, else its base model.
+    ΔOFV and the robust likelihood-ratio test are against the set's reference: the one named, else its base model.
     Two domains fitted separately also get a row together, named by both, beside their joint fit.
     """
     named = dict(fits) if isinstance(fits, Mapping) else _by_title(fits)
@@ -93,9 +96,20 @@ def _pairs_of_parts(fits: dict[str, Fit]) -> dict[str, Fit]:
                 "study": whole, "loglik": one.loglik + other.loglik, "free": one.free + other.free,
                 "parameters": one.parameters | other.parameters, "converged": one.converged and other.converged,
                 "checks": one.checks + other.checks, "sampling": one.sampling and one.sampling.model_copy(update=dic),
-            }  # fmt: skip
+            } | _errors_together(one, other)  # fmt: skip
             pairs[f"{name}{JOINED}{other_name}"] = one.model_copy(update=together)
     return pairs
+
+
+def _errors_together(one: Fit, other: Fit) -> dict[str, Any]:
+    """As if the two were independent, which leaves each parameter's own errors as they are."""
+    if one.degrees_of_freedom is None or other.degrees_of_freedom is None:
+        return dict.fromkeys(["covariance", "sandwich", "degrees_of_freedom"])
+    return {
+        "covariance": block_diag(one.covariance, other.covariance).tolist(),
+        "sandwich": block_diag(one.sandwich, other.sandwich).tolist(),
+        "degrees_of_freedom": one.degrees_of_freedom + other.degrees_of_freedom,
+    }
 
 
 def _fair(fit: Fit) -> bool:
@@ -131,9 +145,39 @@ def _test(fit: Fit, reference: Fit) -> list[int | float | str | None]:
         return [None, None, "items came from these data"]
     if (kind := nesting(small, large)) is None:
         return [None, None, "not nested"]
-    df = large.free - small.free
+    if large.sandwich is None:
+        return [None, None, "stored without robust errors"]
     return [
-        df,
-        float(chdtrc(df, max(small.ofv - large.ofv, 0))),
+        large.free - small.free,
+        _robust_p(small, large),
         "nested" if kind == "regular" else "nested, at a boundary",
     ]
+
+
+def _restrictions(small: Fit, large: Fit) -> Array:
+    """A row of weights on the larger fit's parameters for each thing that the smaller one holds."""
+    inner, names = small.restrictions_within(large) or {}, list(large.parameters)
+    unit = dict(zip(names, np.eye(len(names)), strict=True))
+    held = [unit[name] for name in names if inner.get(name, small.when_absent(name)) is not None]
+    tied = [unit[one] - unit[other] for one, other in pairwise(small.tied_within(large))]
+    return np.reshape(held + tied, (-1, len(names)))
+
+
+def _robust_p(small: Fit, large: Fit) -> float:
+    """Rao and Scott's second-order correction of the likelihood ratio.
+
+    Where the model is wrong, ΔOFV is a sum of χ²(1) variables, each times the ratio of the jackknife's variance to the
+    model's along one of the restrictions. That sum is matched by an F distribution.
+    """
+    count, restrictions = large.free - small.free, _restrictions(small, large)
+    model, jackknife = (restrictions @ np.array(each) @ restrictions.T for each in (large.covariance, large.sandwich))
+    ratios = variance_ratios(model, jackknife)[0]
+    if not ratios.any():  # the larger fit ended on the boundary that the smaller one holds
+        ratios = np.ones(1)
+    tested = restrictions.any(axis=0) if restrictions.size else slice(None)
+    each_df = 1 / np.mean(1 / np.array(large.degrees_of_freedom)[tested])
+    # Estimated ratios scatter by chance too, which adds 1 / df to this measure of their inequality.
+    inequality = (ratios**2).sum() / ratios.sum() ** 2 - 1 / each_df
+    numerator_df = count / max(inequality * len(ratios), 1)
+    statistic = max(small.ofv - large.ofv, 0) / count / max(ratios.mean(), 1)
+    return float(fdtrc(numerator_df, numerator_df * each_df, statistic))

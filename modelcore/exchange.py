@@ -21,7 +21,7 @@ from modelcore.data.subjects import subject_columns
 from modelcore.fits import Fit, Spec
 from modelcore.irt.model import IrtFit
 
-FORMAT = 1
+FORMAT = 2
 SIGNATURE = b'{"symptrace_fit":'
 
 
@@ -65,6 +65,9 @@ def _try_out(fit: Fit) -> None:
     """The kernels trust their input, so a file's parts must agree before any of them runs."""
     values, size = fit.values, len(fit.parameters)
     sound: list[Any] = [np.shape(matrix) == (size, size) for matrix in (fit.covariance, fit.sandwich) if matrix]
+    sound.append(
+        fit.degrees_of_freedom is None or (len(fit.degrees_of_freedom) == size and min(fit.degrees_of_freedom) >= 1)
+    )
     sound.append(len(fit.table()) > 0 and np.isfinite(fit.random_effects.loadings(values)).all())  # type: ignore[attr-defined]
     if isinstance(fit, IrtFit):
         sound += [

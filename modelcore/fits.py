@@ -6,12 +6,14 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 from pydantic import ConfigDict, Field
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtri
 
 from modelcore.base import Array, Frozen, Values, counted, refusal
 from modelcore.estimation.problem import Scale
+from modelcore.intervals import Estimates, by_draws, by_jackknife, wald
 
 Z95 = float(ndtri(0.975))
+ROBUST_ERRORS = "Robust errors"  # the name of a check
 
 
 class Spec(Frozen):
@@ -20,6 +22,7 @@ class Spec(Frozen):
     model: str
     covariates: tuple[str, ...] = ()
     references: dict[str, str] = {}  # the reference group of a categorical column
+    control: str | None = None  # the control arm, if its name does not show it
     fixed: dict[str, float] = {}
 
     @property
@@ -74,8 +77,9 @@ class Fit(Frozen):
     spec: Spec
     study: Study
     parameters: dict[str, Parameter]
-    covariance: list[list[float]] | None  # in the order of `parameters`; None unless converged
-    sandwich: list[list[float]] | None
+    covariance: list[list[float]] | None  # the model's own, in the order of `parameters`; None unless converged
+    sandwich: list[list[float]] | None  # the jackknife's
+    degrees_of_freedom: list[float] | None  # of each parameter's jackknife variance
     loglik: float
     free: int  # the number of estimated parameters
     converged: bool
@@ -129,6 +133,10 @@ class Fit(Frozen):
         """Without anything that describes a single subject."""
         return self
 
+    def in_control_arm(self) -> Self:
+        """With the terms that all arms share set to the control's, for a simulation to start from."""
+        return self
+
     def subject_estimates(self, data: Any) -> pd.DataFrame:
         """Each subject's random effects at their posterior mode."""
         raise NotImplementedError
@@ -140,6 +148,10 @@ class Fit(Frozen):
     @property
     def held(self) -> dict[str, float]:
         return {name: p.estimate for name, p in self.parameters.items() if p.status == "fixed"} | self.spec.fixed
+
+    def tied_within(self, larger: "Fit") -> list[str]:
+        """Parameters of another fit that this one estimates as a single one."""
+        return []
 
     def when_absent(self, name: str) -> float | None:
         """The value that leaving a parameter out of the model amounts to."""
@@ -155,25 +167,31 @@ class Fit(Frozen):
         index = pd.MultiIndex.from_product([range(1, count + 1) for count in counts], names=["chain", "draw"])
         return pd.DataFrame(self.derived(values) if derived else values, index)
 
-    def delta(self, function: Callable[[Values], Array], names: list[str] | None = None) -> tuple[Array, Array, Array]:
-        """A function of the parameters (or just of `names`), its standard error and its sandwich one."""
-        values = self.values
-        value = np.asarray(function(values), float)
-        unknown = np.full_like(value, np.nan)
-        if self.covariance is None:
-            return value, unknown, unknown
-        order = list(values)
+    def estimates(
+        self, function: Callable[[Values], Array], names: list[str] | None = None, scale: Array | str = "linear"
+    ) -> Estimates:
+        """A function of the parameters, or just of `names`, with its errors, intervals and tests.
+
+        It is given an array of values for each parameter, and returns its results for them along the first axis.
+        """
+        if self.sampling:
+            estimates = by_draws(function({name: column.to_numpy() for name, column in self.draws(False).items()}))
+            return estimates if self.converged else wald(estimates.estimate, np.nan * estimates.se)
+        order, centre = list(self.parameters), np.array(list(self.values.values()))
+        if self.covariance is None or self.sandwich is None or self.degrees_of_freedom is None:
+            estimate = function(dict(zip(order, centre[:, None], strict=True)))[0]
+            return wald(estimate, np.full(np.shape(estimate), np.nan))
         used = [index for index in map(order.index, names or order) if self.covariance[index][index] > 0]
-        gradient = np.zeros((*value.shape, len(used)))
-        for column, index in enumerate(used):
-            step = 1e-5 * self.covariance[index][index] ** 0.5
-            gradient[..., column] = (function(values | {order[index]: values[order[index]] + step}) - value) / step
-
-        def errors(matrix: list[list[float]]) -> Array:
-            block = np.array([matrix[index] for index in used]).reshape(-1, len(order))[:, used]
-            return np.sqrt(np.maximum(((gradient @ block) * gradient).sum(axis=-1), 0))
-
-        return value, errors(self.covariance), unknown if self.sandwich is None else errors(self.sandwich)
+        model, jackknife = (
+            np.array([matrix[index] for index in used]).reshape(-1, len(order))[:, used]
+            for matrix in (self.covariance, self.sandwich)
+        )
+        steps = 1e-5 * np.sqrt(np.diag(model))
+        points = np.tile(centre[:, None], 1 + len(used))
+        points[used, 1 + np.arange(len(used))] += steps
+        results = function(dict(zip(order, points, strict=True)))
+        gradient = np.moveaxis(results[1:] - results[0], 0, -1) / steps
+        return by_jackknife(results[0], gradient, model, jackknife, np.array(self.degrees_of_freedom)[used], scale)
 
     def table(self, derived: bool = True) -> pd.DataFrame:
         """Estimates on the natural scale, with standard errors, RSE in percent, 95% intervals and two-sided p.
@@ -181,38 +199,33 @@ class Fit(Frozen):
         Without `derived`, the parameters as they were estimated: thresholds c in place of difficulties b.
         """
         report = self.derived if derived else dict
-        table = pd.DataFrame(index=pd.Index(list(report(self.values)), name="parameter"))
-        known = [self.parameters.get(name, Parameter(estimate=0)) for name in table.index]
+        names = pd.Index(list(report(self.values)), name="parameter")
+        known = [self.parameters.get(name, Parameter(estimate=0)) for name in names]
         scale = np.array([parameter.scale for parameter in known])
-        if self.sampling:
-            draws = self.draws(derived)
-            estimate, se = draws.mean().to_numpy(), draws.std().to_numpy()
-            lower, upper = draws.quantile([0.025, 0.975]).to_numpy()
-            extra = {"r_hat": table.index.map(self.sampling.r_hat), "ess": table.index.map(self.sampling.ess)}
-        else:
-            estimate, se, sandwich = self.delta(lambda values: np.array(list(report(values).values())))
-            (lower, upper), extra = interval(estimate, se, scale), {"sandwich_se": sandwich}
+        with np.errstate(all="ignore"):  # a discrimination that is fixed at zero leaves no difficulty
+            table = self.estimates(lambda values: np.column_stack(list(report(values).values())), scale=scale).frame()
+        table.index = names
 
         status = np.array([parameter.status for parameter in known], object)
-        status[((status == "estimated") & (se <= 1e-7 * np.abs(estimate))) | table.index.isin(self.spec.fixed)] = (
-            "fixed"
-        )
-        with np.errstate(all="ignore"):
-            rse = np.where(status == "estimated", 100 * se / np.abs(estimate), np.nan)
-        p = np.where(scale == "log", np.nan, p_value(estimate, se))
-        table = table.assign(se=se, rse=rse, lower=lower, upper=upper, p=p, **extra)
-        table.loc[(status == "fixed") | (se == 0)] = np.nan
-        table.insert(0, "estimate", estimate)
+        unmoved = (status == "estimated") & (table["se"] <= 1e-7 * table["estimate"].abs())
+        status[unmoved | names.isin(self.spec.fixed)] = "fixed"
+        table.insert(3, "rse", (100 * table["se"] / table["estimate"].abs()).where(status == "estimated"))
+        table.loc[scale == "log", "p"] = np.nan
+        if self.sampling:
+            table = table.assign(r_hat=names.map(self.sampling.r_hat), ess=names.map(self.sampling.ess))
+        table.loc[(status == "fixed") | (table["se"] == 0), table.columns[1:]] = np.nan
         meanings = self.meanings()
-        return table.assign(status=status, meaning=[meanings.get(name, "") for name in table.index])
+        return table.assign(status=status, meaning=[meanings.get(name, "") for name in names])
 
 
 def without_data(
     values: dict[str, float], subjects: int, notes: tuple[str, ...], assumed: Collection[str] = ()
 ) -> Values:
     """The fields of a Fit that holds published values, and some that we `assumed`."""
-    unfitted = {"covariance": None, "sandwich": None, "loglik": 0, "free": 0, "iterations": 0}
-    return unfitted | {
+    return dict.fromkeys(["covariance", "sandwich", "degrees_of_freedom"]) | {
+        "loglik": 0,
+        "free": 0,
+        "iterations": 0,
         "study": Study(subjects=subjects, rows=0, observations=0, fingerprint="", notes=notes),
         "parameters": {
             name: Parameter(estimate=value, status="assumed" if name in assumed else "fixed")
@@ -222,23 +235,3 @@ def without_data(
         "checks": (),
         "shrinkage": {},
     }
-
-
-def interval(estimate: Array, se: Array, scale: Array | str = "linear", critical: float = Z95) -> tuple[Array, Array]:
-    """Wald intervals, formed where each parameter is unbounded. One within an SE of zero starts at zero."""
-
-    def limit(z: float) -> Array:
-        plain = estimate + z * se
-        with np.errstate(all="ignore"):
-            positive = np.where(se < estimate, estimate * np.exp(z * se / estimate), np.maximum(plain, 0))
-            correlation = np.tanh(np.arctanh(estimate) + z * se / (1 - estimate**2))
-        return np.select(
-            [np.asarray(scale) == "log", np.asarray(scale) == "correlation"], [positive, correlation], plain
-        )
-
-    return limit(-critical), limit(critical)
-
-
-def p_value(estimate: Array, se: Array) -> Array:
-    """Two-sided, from the Wald statistic."""
-    return 2 * ndtr(-np.abs(estimate) / np.where(se > 0, se, np.nan))

@@ -38,7 +38,7 @@ class WhatIf(NamedTuple):
         if not self.fit.converged:
             raise refusal("This fit did not converge.", "Simulate from one that did.")
         with one_blas_thread():
-            return family_of(self.scenario.model).design(self.fit.shareable(), self.scenario)
+            return family_of(self.scenario.model).design(self.fit.shareable().in_control_arm(), self.scenario)
 
     @property
     def cautions(self) -> list[str]:
@@ -56,7 +56,7 @@ class WhatIf(NamedTuple):
         return design.simulate(design.values, 1.0, trial_generator(self.scenario.seed, POWER, index))
 
     def trials(self) -> Trials:
-        return Trials(self.design, self.fit, self.scenario)
+        return Trials(self.design, self.fit.in_control_arm(), self.scenario)
 
     def power(self, workers: int | None = None, progress: Progress = silent) -> Tables:
         """In as many processes as there are cores, or `workers`. Their number does not change the result."""

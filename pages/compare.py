@@ -25,9 +25,9 @@ def layout(record: DatasetRecord, _: dict[str, str]) -> list[Any]:
             empty_state("This dataset has no fits yet.", link_button("Fit a model", address("/fit", dataset=record.id)))
         ]
     reading = (
-        "Lower AIC or DIC is better. ΔOFV and the test are against the reference. Fits that used different rows or "
-        "items "
-        "stand in separate tables, since their figures cannot be compared."
+        "Lower AIC or DIC is better. ΔOFV and the test are against the reference. The test allows for subjects who "
+        "differ more than the model says; AIC and BIC do not. Fits that used different rows or items stand in "
+        "separate tables, since their figures cannot be compared."
     )
     reference = select("compare-reference", "Reference", fits, placeholder="The base model", w=380)
     return [
@@ -44,7 +44,7 @@ def _compare(reference: str | None, dataset: str) -> tuple[list[Any], dict[str, 
     table, cards = modelcore.compare(fits, reference), []
     names |= {pair: JOINED.join(names[fit] for fit in pair.split(JOINED)) for pair in table.index}
     figures = ["ofv", "delta_ofv", "aic", "bic", *["dic"] * bool(table["dic"].notna().any())]
-    headings = ["Rank", "Fit", "Health", "Parameters", *(HEADERS[name] for name in figures), "Likelihood-ratio test"]
+    headings = ["Rank", "Fit", "Health", "Parameters", *(HEADERS[name] for name in figures), "Robust test"]
     for _, same in table.groupby("data"):
         study = next(fits[fit].study for fit in same.index if fit in fits)
         rows = []

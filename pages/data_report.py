@@ -11,7 +11,7 @@ from components.figures import data_report as figures
 from components.figures.style import score_colours
 from components.forms.fields import arms
 from components.parts import address, card, figures_row, folded, link_button, notes, register_page, select
-from modelcore.variables import treatment_column
+from modelcore.arms import treatment_column
 from pages.common.downloads import Download
 from pages.common.selection import DATASET, dataset_page
 from workspace.records import DatasetRecord

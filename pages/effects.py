@@ -32,7 +32,7 @@ def layout(selected: Selected) -> list[Any]:
         cards.append(view.view("course", "Mean course over time", reading, switch_between("course-scale", _SCALES), by))
         reading = (
             "The mean change a year, over the first year or the study if it is shorter, and how groups and domains "
-            "differ in it."
+            "differ in it. A shift by treatment or placebo happens once, so it is left out."
         )
         cards.append(view.view("rates", "Rates of progression", reading))
     if not fit.variables:

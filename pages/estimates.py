@@ -23,7 +23,8 @@ def _parameters(fit: Fit, of_items: bool, derived: bool = True) -> dict[str, Any
     table["meaning"] = (
         status.map(_STATUS | ({} if fit.study.observations else {"fixed": ""})).fillna("") + table["meaning"]
     )
-    table = table.rename(columns={"estimate": "mean", "se": "sd"} if fit.sampling else {})
+    if fit.sampling:
+        table = table.drop(columns="model_se").rename(columns={"estimate": "mean", "se": "sd"})
     table = table if fit.study.observations else table.dropna(axis=1, how="all")
     return view.content(table.drop(columns=["p"] * of_items, errors="ignore").reset_index())
 
@@ -38,7 +39,10 @@ def layout(selected: Selected) -> list[Any]:
         f"{fit.study.observed.capitalize()}s": f"{fit.study.observations:,}",
         "Fitted in": f"{fit.seconds:.1f} s",
     }
-    errors = "Sandwich errors do not assume that the model is right."
+    errors = (
+        "Errors, intervals and tests come from the differences between subjects, so they hold where the model is not "
+        "exactly right. Model SE assumes that it is."
+    )
     if not fit.study.observations:
         figures, errors = {"Subjects": figures["Subjects"]}, "These are published values."
     if fit.sampling:

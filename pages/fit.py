@@ -20,6 +20,7 @@ from components.parts import (
 )
 from modelcore import InputError, ladder
 from modelcore.api import make_spec, preview, suited_model
+from modelcore.arms import recognised_control
 from modelcore.base import Problem
 from modelcore.families import FAMILIES
 from modelcore.fits import Spec
@@ -35,6 +36,7 @@ from workspace.server import current
 register_page(__name__, "/fit", "Fit a model", "Model", 10, needs_data=False)
 watch = Watch("fitting")
 _FORM = State("fit-form", "data")  # its model, and the fit that it starts from
+_CONTROL = fields.CONTROL["reference"]
 
 
 @dataset_page("Fit a model", "/fit")
@@ -133,7 +135,11 @@ def _spec(controls: list[list[dict[str, Any]]], dataset: str, form: dict[str, An
             *(Problem(cause=f"{name} has no value yet.", remedy="Type the value to fix it at.") for name in blank)
         )
     codings = {name: own for name, own in references.items() if name in _columns(values) and own != ""}
+    if values.get("arm") and _CONTROL not in references:
+        cause = f"No group of {values['arm']} is named like a control."
+        raise InputError(Problem(cause=cause, remedy="Choose the control group."))
     shared = {
+        "control": references[_CONTROL] if values.get("arm") else None,
         "model": form["model"],
         "covariates": values["covariates"],
         "fixed": {name: fixed[name] for name in values["fixed"]},
@@ -167,6 +173,16 @@ def _show_what_applies(_: list[Any]) -> list[str]:
     return ["flex" if values.get(each["id"]["when"]) == each["id"]["is"] else "none" for each in ctx.outputs_list]
 
 
+def _arm_codings(name: str, levels: list[str], known: dict[str, Any]) -> list[Any]:
+    """The control is asked for unless its name shows it. Effects are against it, unless another group is chosen."""
+    control = known[_CONTROL] if known.get(_CONTROL) in levels else recognised_control(levels)
+    reference = known[name] if known.get(name) in levels else None
+    return [
+        fields.control_select(name, levels, control),
+        fields.reference_select(name, levels, reference, placeholder="The control"),
+    ]
+
+
 @callback(
     Output("references", "children"),
     Output("references", "display"),
@@ -180,10 +196,13 @@ def _offer_codings(_: list[Any], __: list[Any], dataset: str, form: dict[str, An
     """A reference group for each categorical covariate and, where the model has them, a unit for each numeric one."""
     values, table = _by_name(ctx.inputs_list[0]), current().dataset(dataset).covariates
     earlier = dict(current().fit(form["start"]).spec) if form["start"] else {}
-    known = earlier.get("references", {}) | earlier.get("per", {}) | _by_name(ctx.states_list[0])
+    known = earlier.get("references", {}) | earlier.get("per", {}) | {_CONTROL: earlier.get("control")}
+    known |= _by_name(ctx.states_list[0])
     controls = []
     for name in _columns(values):
-        if name == values.get("arm") or isinstance(table[name].dtype, pd.CategoricalDtype):
+        if name == values.get("arm"):
+            controls += _arm_codings(name, list(as_groups(table[name]).cat.categories), known)
+        elif isinstance(table[name].dtype, pd.CategoricalDtype):
             levels = list(as_groups(table[name]).cat.categories)
             controls.append(
                 fields.reference_select(name, levels, known[name] if known.get(name) in levels else levels[0])
@@ -191,7 +210,7 @@ def _offer_codings(_: list[Any], __: list[Any], dataset: str, form: dict[str, An
         elif "per" in FAMILIES[form["model"]].spec.model_fields and table[name].nunique() > 2:
             controls.append(fields.unit_input(name, 1 if isinstance(known.get(name), str) else known.get(name, 1)))
     unchanged = [(each["id"], each.get("value")) for each in ctx.states_list[0]] == [
-        (own.id, own.value) for own in controls
+        (control.id, control.value) for control in controls
     ]
     return no_update if unchanged else controls, "grid" if controls else "none", "grid" if values.get("arm") else "none"
 

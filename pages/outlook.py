@@ -11,8 +11,9 @@ from components import view
 from components.figures.events import outlook_figure
 from components.parts import EVENT_MODELS, card, register_page, select
 from modelcore.base import counted
-from modelcore.families.rate_severity.outlook import levels_of
-from modelcore.variables import as_groups
+from modelcore.families.rate_severity.model import EventFit
+from modelcore.families.rate_severity.outlook import bounds_of
+from modelcore.variables import as_groups, levels_of
 from pages.common.selection import FIT, Selected, fit_page
 
 register_page(__name__, "/outlook", "Patient's outlook", "Results", 26, EVENT_MODELS, needs_data=False)
@@ -23,15 +24,18 @@ _FIELDS = {
 }  # fmt: skip
 
 
+def _covariate_input(fit: EventFit, name: str, typical: float | str) -> Any:
+    if levels := levels_of(fit.variables, name):
+        return select({"covariate": name}, name, levels, typical if isinstance(typical, str) else f"{typical:g}")
+    bounds = bounds_of(fit, name)
+    label = f"{name} ({bounds[0]:g} to {bounds[1]:g})" if bounds else name
+    return dmc.NumberInput(id={"covariate": name}, label=label, value=typical, debounce=250)
+
+
 @fit_page("Patient's outlook", "/outlook")
 def layout(selected: Selected) -> list[Any]:
     fit, grid = selected.fit, {"base": 2, "sm": 5}
-    covariates = [
-        select({"covariate": name}, name, levels, value)
-        if (levels := levels_of(fit, name))
-        else dmc.NumberInput(id={"covariate": name}, label=name, value=value, debounce=250)
-        for name, value in fit.typical.items()
-    ]
+    covariates = [_covariate_input(fit, name, value) for name, value in fit.typical.items()]
     history = [
         dmc.NumberInput(
             id={"history": name}, label=label, value=value, min=0, allowDecimal="years" in name, debounce=250,
@@ -110,7 +114,7 @@ def _pick(patient: str | None, fit: str) -> Any:
     index = int(np.flatnonzero(rows.subject_ids == patient)[0])
     events, graded, severe = model.outcomes(rows).counts(len(rows.subject_ids))[:, index].astype(int).tolist()
     covariates = [
-        (as_groups(rows.covariates[name]) if levels_of(model, name) else rows.covariates[name]).iloc[index]
+        (as_groups(rows.covariates[name]) if levels_of(model.variables, name) else rows.covariates[name]).iloc[index]
         for name in model.typical
     ]
     return covariates, [max(round(rows.years_at_risk[index], 3), 0.001), events, severe, events - graded, no_update]

@@ -2,11 +2,12 @@
 
 from typing import Any
 
+import pandas as pd
 from dash import callback, no_update
 
 import modelcore
 from components import view
-from components.figures.events import forest_figure
+from components.figures.events import INTERACTIONS, forest_figure, interaction_figure
 from components.parts import EVENT_MODELS, empty_state, register_page
 from pages.common.selection import Selected, fit_page
 from pages.common.watch import Watch, finished
@@ -41,9 +42,17 @@ def layout(selected: Selected) -> list[Any]:
             readings["ratio-table"],
             first=view.content(table),
         ),
+        _interactions(modelcore.interactions(fit)),
         view.view("conventional", "Conventional analyses", readings["conventional"]) if has_data else None,
         *last,
     ]
+
+
+def _interactions(table: pd.DataFrame) -> Any:
+    if table.empty:
+        return None
+    first = view.content(table.dropna(axis=1, how="all"), interaction_figure(table))
+    return view.view("interactions", "The treatment's effect in different patients", INTERACTIONS, first=first)
 
 
 def _result(news: list[Any], name: str) -> Any:

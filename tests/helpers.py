@@ -8,6 +8,7 @@ from modelcore.families.irt_markov.example import blank_study, simulate_study
 from modelcore.families.irt_markov.model import DiarySpec
 
 REFERENCE = Path(__file__).parent / "reference"
+INPUTS = Path(__file__).parent / "inputs"
 ROOT = Path(__file__).parent.parent
 FOUR_ITEMS = ["item2", "item8", "item9", "item11"]
 
@@ -53,3 +54,7 @@ def assert_covariance_matches_the_likelihood(fit, data, order, tolerance=0.02, l
 def z_scores(fit, truth):
     table = fit.table(derived=False).dropna(subset="se")
     return (table["estimate"] - table.index.map(truth)) / table["se"]
+
+
+def typical(fit, name):
+    return next(variable.typical for variable in fit.variables if variable.name == name)

@@ -112,6 +112,17 @@ def test_summaries_are_those_of_the_draws(bayes):
     assert len(draws) == 1000 and modelcore.load_fit(bayes.model_dump_json()) == bayes
 
 
+def test_effects_and_bands_are_those_of_the_draws_too(bayes):
+    figures, draws = ["estimate", "se", "lower", "upper", "p"], bayes.draws(derived=False)
+    rate = modelcore.rates(bayes, "hy2").set_index(["domain", "effect", "scale"]).loc["part3", "hy2: 0", "severity"]
+    assert rate[figures].tolist() == pytest.approx(bayes.table().loc["part3.time", figures].tolist())
+
+    curve = modelcore.item_curves(bayes, "NP3GAIT", "cumulative").query("score == 2").iloc[60]
+    level = draws["part3.hy2"] * bayes.population[1][1]
+    chances = stats.logistic.cdf(draws["a[NP3GAIT]"] * (curve.severity + level - level.mean()) - draws["c[NP3GAIT,2]"])
+    assert [curve.lower, curve.upper] == pytest.approx(np.quantile(chances, [0.025, 0.975]), rel=1e-3)
+
+
 def test_dic_counts_about_as_many_parameters_as_the_data_determine(bayes, visits400):
     """For a normal posterior, each subject adds its number of effects less the trace of its covariance in v."""
     spread = posterior_at(bayes.likelihood(visits400), bayes.values, bayes.random_effects.loadings(bayes.values)).spread

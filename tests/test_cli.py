@@ -16,12 +16,13 @@ def run(capsys, *words):
 def test_json_is_one_object_under_the_public_names(capsys, fit24):
     status, out, _ = run(capsys, DIARY, "--model", "irt-markov", "--json")
     result = json.loads(out)
-    assert status == 0 and list(result) == ["loglik", "converged", "subjects", "seconds", "parameters"]
+    assert status == 0 and list(result) == ["loglik", "converged", "health", "subjects", "seconds", "parameters"]
     assert (result["loglik"], result["converged"], result["subjects"]) == (pytest.approx(fit24.loglik), True, 24)
     assert set(result["parameters"]) == set(json.loads((REFERENCE / "diary24.tmb.json").read_text())["estimate"])
     assert result["parameters"]["met_end"] == pytest.approx(
-        dict(fit24.table().loc["met_end", ["estimate", "se", "lower", "upper"]])
+        dict(fit24.table().loc["met_end", ["estimate", "se", "model_se", "lower", "upper"]]) | {"p": None}
     )
+    assert result["health"] == "ok" and result["parameters"]["slope"]["p"] == pytest.approx(fit24.table()["p"]["slope"])
 
 
 def test_flags_override_the_spec_file(capsys, tmp_path):
@@ -45,7 +46,7 @@ def test_flags_override_the_spec_file(capsys, tmp_path):
         "parameters"
     ]
     assert {"met", "age", "age:time", "a[item2]"} <= set(parameters) and not {"a[item8]", "sex[male]"} & set(parameters)
-    assert parameters["slope"] == {"estimate": 0, "se": None, "lower": None, "upper": None}
+    assert parameters["slope"] == {"estimate": 0} | dict.fromkeys(["se", "model_se", "lower", "upper", "p"])
 
 
 def test_the_plain_report_shows_estimates_and_health(capsys):

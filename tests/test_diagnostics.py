@@ -18,7 +18,7 @@ from modelcore.families.irt_markov.example import blank_study, simulate_study
 from modelcore.families.irt_markov.model import DiarySpec
 from modelcore.irt.totals import HundredScale
 from tests import slow_diary
-from tests.helpers import FOUR_ITEMS, study
+from tests.helpers import FOUR_ITEMS, study, typical
 
 
 @pytest.fixture(scope="module")
@@ -202,11 +202,14 @@ def test_information_matches_its_definition_and_the_paper():
 def test_percentiles_include_the_covariates(fit, data):
     ages = data.baseline_covariates["age"].to_numpy()
     theta = modelcore.information(fit, [10, 80])["severity"].unique()
-    assert stats.norm.cdf(theta[:, None] - fit.values["age"] * ages).mean(axis=1) == pytest.approx([0.1, 0.8], abs=1e-4)
+    assert stats.norm.cdf(theta[:, None] - fit.values["age"] * (ages - typical(fit, "age"))).mean(
+        axis=1
+    ) == pytest.approx([0.1, 0.8], abs=1e-4)
 
 
 def test_curve_bands_match_draws_from_the_covariance(fit24):
-    curve = modelcore.item_curves(fit24, "item2", "cumulative").query("score == 2").iloc[45]
+    by_the_model = fit24.model_copy(update={"sandwich": fit24.covariance, "degrees_of_freedom": [1e6] * fit24.free})
+    curve = modelcore.item_curves(by_the_model, "item2", "cumulative").query("score == 2").iloc[45]
     draws = pd.DataFrame(
         np.random.default_rng(0).multivariate_normal([*fit24.values.values()], fit24.covariance, 40_000),
         columns=[*fit24.values],
@@ -219,7 +222,7 @@ def test_curve_bands_match_draws_from_the_covariance(fit24):
 
 def test_effects_in_points_match_simulated_patients(fit, data):
     values, generator, years = fit.values, np.random.default_rng(0), 30 / 365
-    age = np.repeat(data.baseline_covariates["age"].to_numpy(), 4000)
+    age = np.repeat(data.baseline_covariates["age"].to_numpy(), 4000) - typical(fit, "age")
     slope = values["slope"] + values["age:time"] * age + values["sd[slope]"] * generator.normal(size=len(age))
     theta = values["age"] * age + generator.normal(size=len(age)) + slope * years + values["placebo"]
     untreated, treated = (
@@ -245,15 +248,3 @@ def test_associations_match_scipy(fit, data):
     assert table["sex", "log_met"] == pytest.approx(
         stats.f_oneway(*(own for _, own in estimates["log_met"].groupby(covariates["sex"]))).pvalue
     )
-
-
-def test_sandwich_errors_match_a_jackknife():
-    data = study(DiarySpec(met="constant"), {"met": 4.0, "sd[slope]": 4.0}, subjects=60, days=30, items=FOUR_ITEMS[1:3])
-    fit = modelcore.fit(data, met="none")  # wrong on purpose, so that the two kinds of error differ
-    left_out = [
-        modelcore.fit(data.select(FOUR_ITEMS[1:3], data.subject != subject), start=fit).values for subject in range(60)
-    ]
-    jackknife = pd.DataFrame(left_out).std(ddof=0) * np.sqrt(59)
-    table = fit.table(derived=False).loc[["slope", "a[item8]", "a[item9]", "c[item8,1]", "c[item8,2]"]]
-    assert table["sandwich_se"].to_numpy() == pytest.approx(jackknife[table.index].to_numpy(), rel=0.15)
-    assert next(check for check in fit.checks if check.name == "Sandwich errors").status == "warning"

@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import modelcore
 from modelcore.diagnostics.bands import share_inside
@@ -18,7 +19,7 @@ def test_estimates_and_errors_agree_with_tmb(fit24):
     assert fit24.converged and fit24.health == "ok"
     assert set(table.index) == set(TMB["estimate"])
     assert ((table["estimate"] - table.index.map(TMB["estimate"])).abs() / table["se"]).max() < 0.1
-    assert table["se"][list(TMB["se"])].to_dict() == pytest.approx(TMB["se"], rel=0.02)
+    assert table["model_se"][list(TMB["se"])].to_dict() == pytest.approx(TMB["se"], rel=0.02)
     assert fit24.loglik == pytest.approx(TMB["exact_loglik_at_estimate"], abs=0.01)
 
 
@@ -44,7 +45,9 @@ def test_standard_errors_agree_with_a_finite_difference_hessian(fit24, diary24):
 def test_criteria_and_intervals(fit24):
     row = fit24.table().loc["a[item1]"]
     assert (fit24.aic, fit24.bic) == pytest.approx((-2 * fit24.loglik + 46, -2 * fit24.loglik + 23 * np.log(24)))
-    assert (row.rse, row.upper) == pytest.approx((100 * row.se / row.estimate, row.estimate + 1.959964 * row.se))
+    assert (row.rse, row.upper) == pytest.approx(
+        (100 * row.se / row.estimate, row.estimate + stats.t.ppf(0.975, 23) * row.se), rel=1e-3
+    )
     assert fit24.table().loc["sd[slope]", "lower"] > 0
 
 

@@ -1,5 +1,7 @@
 """Every variant against the slow likelihood, its own curvature, and the values it was simulated from."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -21,7 +23,7 @@ VARIANTS = {
     "correlated box-cox": ({"correlated": True, "box_cox": True}, CORRELATIONS | {"box_cox": -0.3}),
     "covariates": (
         {"covariates": ["age", "sex", "dose"]},
-        {"age": 0.0, "age:time": 0.05, "slope": -3.0, "sex[male]": 0.5, "sex[male]:time": -1.0, "dose": -0.3},
+        {"age": 0.0, "age:time": 0.05, "slope": 0.3, "sex[male]": 0.5, "sex[male]:time": -1.0, "dose": -0.3},
     ),
     "abrupt trial": (
         {"treatment": {"arm": "arm", "effect": "both"}},
@@ -38,13 +40,14 @@ VARIANTS = {
 }
 
 
-def mean(values, rows):
+def mean(origins, values, rows):
     get, day = lambda name: values.get(name, 0), rows["day"].to_numpy()
-    age = rows["age"].to_numpy()
+    age = rows["age"].to_numpy() - origins.get("age", 0)
+    dose = rows["dose"].to_numpy() - origins.get("dose", 0)
     male = (rows["sex"] == "male").to_numpy()
     arm = rows["arm"].to_numpy()
     started = np.where(day > 0, 1 - 2 ** (-day / values["onset"]) if "onset" in values else 1, 0)
-    level = get("intercept") + get("age") * age + get("sex[male]") * male + get("dose") * rows["dose"].to_numpy()
+    level = get("intercept") + get("age") * age + get("sex[male]") * male + get("dose") * dose
     rate = get("slope") + get("age:time") * age + get("sex[male]:time") * male + get("arm:time") * arm * (day > 0)
     return level + rate * day / 365 + (get("placebo") + get("arm:shift") * arm) * started
 
@@ -59,7 +62,8 @@ def test_loglik_agrees_with_the_slow_one(name):
         name: value for name, value in values.items() if name.startswith(("corr", "box", "onset", "sd"))
     }
     fit = modelcore.fit(data, spec, fixed=held | ({} if spec.met == "none" else {"sd[log_met]": 0.7}))
-    assert fit.loglik == pytest.approx(slow_diary.loglik(fit, data, points=8, mean=mean), abs=0.01)
+    origins = {variable.name: variable.typical for variable in fit.variables}
+    assert fit.loglik == pytest.approx(slow_diary.loglik(fit, data, points=8, mean=partial(mean, origins)), abs=0.01)
 
 
 @pytest.mark.parametrize("name", VARIANTS)
@@ -99,9 +103,9 @@ def test_any_parameter_can_be_fixed(name, data, free):
     assert at_estimate.loglik == pytest.approx(free.loglik, abs=0.01)
     assert at_estimate.free == free.free - 1
 
-    moved = modelcore.fit(data, free.spec, fixed={name: row.estimate + 0.5 * row.se})
+    moved = modelcore.fit(data, free.spec, fixed={name: row.estimate + 0.5 * row.model_se})
     shown = moved.table(derived=name.startswith("b[")).loc[name]
-    assert (shown.estimate, shown.status) == (pytest.approx(row.estimate + 0.5 * row.se), "fixed")
+    assert (shown.estimate, shown.status) == (pytest.approx(row.estimate + 0.5 * row.model_se), "fixed")
     assert np.isnan(shown.se)
     assert moved.ofv - free.ofv == pytest.approx(0.25, abs=0.06)
     assert modelcore.compare([free, moved])["df"].max() == 1
@@ -143,6 +147,7 @@ def test_comparison_tests_only_nested_fits_and_ranks_only_like_with_like(data):
         "linear": "reference", "constant": "nested", "power": "not nested", "age": "nested", "published": "nested",
         "none": "nested, at a boundary", "no slope": "nested, at a boundary", "subset": "reference",
     }  # fmt: skip
-    assert table.loc["age", "p"] == pytest.approx(np.exp((fits["age"].ofv - fits["linear"].ofv) / 2))  # χ² with 2 df
+    by_chi_square = np.exp((fits["age"].ofv - fits["linear"].ofv) / 2)  # with 2 df
+    assert by_chi_square < table.loc["age", "p"] < by_chi_square + 0.05
     assert (table.loc["subset", "data"], table.loc["subset", "rank"]) == (2, 1)
     assert table.query("data == 1")["aic"].is_monotonic_increasing

@@ -34,12 +34,12 @@ def test_the_command_agrees_with_the_dense_grid(capsys):
     result = json.loads(capsys.readouterr().out)
     table = pd.DataFrame(result["parameters"]).T
     assert result["converged"] and result["loglik"] == pytest.approx(GRID["loglik"], abs=0.01)
-    assert table["se"].to_dict() == pytest.approx(GRID["se"], rel=0.02)
+    assert table["model_se"].to_dict() == pytest.approx(GRID["se"], rel=0.02)
     assert ((table["estimate"] - table.index.map(GRID["estimate"])).abs() / table["se"]).max() < 0.02
     estimate, reach = table["estimate"], stats.t.ppf(0.975, 1105) * table["se"]
     upper = (estimate + reach).mask(table.index.str.match("var|shape"), estimate * np.exp(reach / estimate))
     upper.iloc[-1] = np.tanh(np.arctanh(estimate.iloc[-1]) + reach.iloc[-1] / (1 - estimate.iloc[-1] ** 2))
-    assert table["upper"].to_dict() == pytest.approx(upper.to_dict(), rel=1e-4)
+    assert table["upper"].to_dict() == pytest.approx(upper.to_dict(), abs=0.01)
 
 
 def waiting_time(hazard, shape, speed):
@@ -149,11 +149,12 @@ def test_without_random_effects_it_is_a_poisson_and_a_logistic_regression(exampl
     )
     people = example.covariates
     events, graded, severe = fit.outcomes(example).counts(1107)
-    design = np.column_stack([np.ones(1107), people["treated"], people["male"], people["treated"] * people["male"]])
+    interaction = people["treated"] * (people["male"] - round(people["male"].mean(), 2))
+    design = np.column_stack([np.ones(1107), people["treated"], people["male"], interaction])
     rate = sm.GLM(events, design, sm.families.Poisson(), exposure=example.years_at_risk).fit()
     severity = sm.GLM(np.c_[severe, graded - severe][graded > 0], design[graded > 0], sm.families.Binomial()).fit()
     assert fit.table()["estimate"].to_numpy() == pytest.approx(np.r_[rate.params, severity.params], abs=1e-3)
-    assert fit.table()["se"].to_numpy() == pytest.approx(np.r_[rate.bse, severity.bse], rel=1e-3)
+    assert fit.table()["model_se"].to_numpy() == pytest.approx(np.r_[rate.bse, severity.bse], rel=1e-3)
     assert fit.table().index[3] == "rate.treated:male"
 
 

@@ -116,8 +116,9 @@ def test_a_patients_course_is_their_estimate_and_widens_ahead(marked):
     tables = modelcore.patient(fit, data, f"{MARKER}-0003")
     own = fit.subject_estimates(data).loc[f"{MARKER}-0003"]
     course, values = tables["course"].query("scale == 'severity'"), fit.values
-    slope = values["slope"] + values["weight:time"] * 73.237 + own["slope"]
-    expected = values["weight"] * 73.237 + own["intercept"] + slope * course["day"] / 365
+    heavier = 73.237 - fit.variables[0].typical
+    slope = values["slope"] + values["weight:time"] * heavier + own["slope"]
+    expected = values["weight"] * heavier + own["intercept"] + slope * course["day"] / 365
     np.testing.assert_allclose(course["estimate"], expected, atol=0.01)
     assert ((course["upper"] - course["lower"])[course["projected"]].diff().dropna() > 0).all()
     assert tables["totals"]["total"].tolist() == tables["answers"].sum(axis=1).tolist()

@@ -30,7 +30,7 @@ def assert_agrees(fit, reference, within):
     table = fit.table()
     assert fit.converged and set(table.index) == set(reference["estimate"])
     assert ((table["estimate"] - table.index.map(reference["estimate"])).abs() / table["se"]).max() < within
-    assert table["se"][list(reference["se"])].to_dict() == pytest.approx(reference["se"], rel=0.02)
+    assert table["model_se"][list(reference["se"])].to_dict() == pytest.approx(reference["se"], rel=0.02)
 
 
 @pytest.fixture(scope="module")
@@ -147,7 +147,9 @@ def test_rates_and_contrasts_are_sums_of_coefficients(fit400):
         .fillna(0)
     )
     expected = [weights @ pd.Series(fit400.values), np.sqrt(weights @ np.array(fit400.covariance) @ weights)]
-    assert table.loc[("part2 minus part3", "hy2: 1"), ["estimate", "se"]].tolist() == pytest.approx(expected, rel=1e-3)
+    assert table.loc[("part2 minus part3", "hy2: 1"), ["estimate", "model_se"]].tolist() == pytest.approx(
+        expected, rel=1e-3
+    )
     assert table.loc[("part3", "hy2: 1 minus 0"), "p"] == pytest.approx(
         fit400.table().loc["part3.hy2:time", "p"], rel=1e-3
     )

@@ -1,18 +1,29 @@
 """Figures of the rate-severity model."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from components.figures.bands import PERCENT, band_figure, by_group
 from components.figures.panels import Panels, error_bars, fewer_dots, numbers
-from components.figures.style import ACCENT, GREY, Figure, group_colours, label_axis, rgba, short, text
+from components.figures.style import ACCENT, GREY, Colour, Figure, group_colours, label_axis, rgba, short, text
 from modelcore.families.rate_severity.results import ACCELERATION, HAZARD_RATIO, SHARE
 
 _DAYS = "Days since entry"
+INTERACTIONS = (
+    "How the treatment's effect depends on a covariate, with 95% intervals, for a patient who is typical in all else. "
+    "A ratio of 1 is no effect."
+)
+
+
+def _without_acceleration(table: pd.DataFrame) -> pd.DataFrame:
+    """It says the same as a hazard ratio, where there is one."""
+    return table[table["measure"] != ACCELERATION] if HAZARD_RATIO in set(table["measure"]) else table
 
 
 def forest_figure(table: pd.DataFrame) -> Figure:
-    table = table[table["measure"] != ACCELERATION] if HAZARD_RATIO in set(table["measure"]) else table
+    table = _without_acceleration(table)
     terms, measures = list(table["term"].unique()), list(table["measure"].unique())
     rows = label_axis(terms, downwards=True)
     panels = Panels(
@@ -20,22 +31,46 @@ def forest_figure(table: pd.DataFrame) -> Figure:
     )
     for index, measure in enumerate(measures):
         own = table[table["measure"] == measure]
-        dots = {
-            "mode": "markers",
-            "marker": {"color": rgba(ACCENT), "size": 9},
-            "error_x": error_bars(own["estimate"], own["lower"], own["upper"], ACCENT),
-        }
         panels.add(
             index,
             None,
             x=numbers(own["estimate"]),
             y=[terms.index(term) for term in own["term"]],
             hoverinfo="x",
-            **dots,
+            **_dots(own, "error_x", ACCENT),
         )
         panels.line(index, None, [1, 1], [-1, len(terms)], GREY, dash="dot", width=1.5)
         panels.x_axis(index).update(type="log", tickformat=".2~f")
     return panels.figure()
+
+
+def interaction_figure(table: pd.DataFrame) -> Figure:
+    """A panel for each covariate and measure: bands along a number, and bars for groups."""
+    table = _without_acceleration(table)
+    parts = list(table.groupby(["covariate", "measure"], sort=False))
+    titles = [f"{measure}, by {covariate}" for (covariate, measure), _ in parts]
+    panels = Panels(titles, "The covariate's value", "Ratio, on a log scale", 2, share_y=False, share_x=False)
+    terms = list(table["term"].unique())
+    colours = group_colours(terms) if len(terms) > 1 else {terms[0]: ACCENT}
+    for panel, (_, rows) in enumerate(parts):
+        groups = list(rows["group"].dropna().unique())
+        for term, ratios in rows.groupby("term", sort=False):
+            if groups:
+                side_by_side = np.arange(len(groups)) + 0.12 * (terms.index(term) - (len(terms) - 1) / 2)
+                dots = _dots(ratios, "error_y", colours[term])
+                panels.add(panel, term, x=numbers(side_by_side), y=numbers(ratios["estimate"]), hoverinfo="y", **dots)
+                panels.x_axis(panel).update(label_axis(groups))
+            else:
+                panels.band(panel, None, ratios["value"], ratios, colours[term], legendgroup=text(term))
+                panels.line(panel, term, ratios["value"], ratios["estimate"], colours[term])
+        panels.level(panel, 1, {"color": rgba(GREY), "dash": "dot", "width": 1.5})
+        panels.y_axis(panel).update(type="log", tickformat=".2~f")
+    return panels.figure()
+
+
+def _dots(ratios: pd.DataFrame, bars: str, colour: Colour) -> dict[str, Any]:
+    interval = error_bars(ratios["estimate"], ratios["lower"], ratios["upper"], colour)
+    return {"mode": "markers", "marker": {"color": rgba(colour), "size": 9}, bars: interval}
 
 
 def individuals_figure(subjects: pd.DataFrame, population: pd.DataFrame) -> Figure:

@@ -13,6 +13,7 @@ from modelcore.fits import Spec
 FIELDS = {"field": ALL}
 FIXED_VALUES = {"fixed": ALL}
 REFERENCES = {"reference": ALL}
+CONTROL = {"reference": ""}  # gathered with the references; no column has an empty name
 THREE_COLUMNS = {"base": 1, "sm": 3}
 
 
@@ -52,8 +53,12 @@ def fixed_inputs(values: dict[str, Any]) -> list[dmc.NumberInput]:
     ]
 
 
-def reference_select(name: str, levels: list[str], chosen: str) -> dmc.Select:
-    return select({"reference": name}, f"Reference group of {name}", levels, chosen)
+def reference_select(name: str, levels: list[str], chosen: str | None, **props: Any) -> dmc.Select:
+    return select({"reference": name}, f"Reference group of {name}", levels, chosen, **props)
+
+
+def control_select(name: str, levels: list[str], chosen: str | None) -> dmc.Select:
+    return select(CONTROL, f"Control group of {name}", levels, chosen, placeholder="Choose it", required=True)
 
 
 def unit_input(name: str, unit: float) -> dmc.NumberInput:

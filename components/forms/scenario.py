@@ -75,7 +75,7 @@ def _mix(fit: Any, scenario: Scenario) -> list[Any]:
     return [
         number_box(
             ("mix", each.name),
-            f"{'Share with' if set(own) <= {0, 1} else 'Mean of'} {each.name}",
+            f"{'Share with' if each.binary else 'Mean of'} {each.name}",
             scenario.mix.get(each.name),
             placeholder=f"{own @ shares * each.per:.3g}",
         )

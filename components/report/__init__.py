@@ -59,7 +59,7 @@ def report(
     overview = modelcore.data_report(data, next(iter(fit.group_columns), None)) if data else {}
     table = (
         fit.table()
-        .drop(columns=["rse", "sandwich_se", "status"], errors="ignore")
+        .drop(columns=["rse", "status", *(["model_se"] if fit.sampling else [])])
         .reset_index()
         .dropna(axis=1, how="all")
     )
@@ -163,6 +163,8 @@ def _of_events(fit: Any, checks: Tables | None) -> Iterator[tuple[str, str, Any]
             events.forest_figure(ratios),
         )
         yield "Ratios", "An acceleration factor of 2 means that the same events take twice as long.", ratios
+    if len(along := modelcore.interactions(fit)):
+        yield "The treatment's effect in different patients", events.INTERACTIONS, events.interaction_figure(along)
     if checks:
         yield (
             "Predictive check: events over time",

@@ -7,12 +7,14 @@ import numpy as np
 from modelcore.base import Array, Progress, counted, listing, refusal
 from modelcore.estimation.blocks import RandomEffects
 from modelcore.estimation.differences import jacobian
-from modelcore.estimation.marginal import Marginal, decode, stack_columns
+from modelcore.estimation.jackknife import Jackknife, jackknife
+from modelcore.estimation.marginal import Marginal, Point, decode, stack_columns
 from modelcore.estimation.newton import Optimum, maximise
 from modelcore.estimation.problem import Estimand, OutOfRangeError
-from modelcore.fits import Check, Parameter
+from modelcore.fits import ROBUST_ERRORS, Check, Parameter
 
 _FLAT = 1 / 20**2  # a standard error of 20, in coordinates where 1 is a large step
+_FEW_DEGREES = 4
 
 
 def estimate(estimand: Estimand, progress: Progress) -> dict[str, Any]:
@@ -42,16 +44,14 @@ def estimate(estimand: Estimand, progress: Progress) -> dict[str, Any]:
     undetermined = _flat(information, [marginal.free[index] for index in kept])
     converged = optimum.arrived and not undetermined
 
-    covariance = sandwich = None
+    covariance = robust = None
     edge = [name for name in vanished if scales[name] != "correlation"]
     edge += [name for name in scales if scales[name] == "correlation" and abs(estimates[name]) > 0.9995]
     if converged:
         # Across the fold of a signed SD at zero, differences cancel; its own slope is one.
         slopes = jacobian(natural, point.coordinates + 3e-4 * (np.abs(point.coordinates) < 2e-4))[:, kept]
         slopes[[name in edge or name in estimand.fixed for name in scales]] = 0
-        influence = np.linalg.solve(information, slopes.T)
-        effects = (point.derivatives.scores @ point.jacobian)[:, kept] @ influence
-        covariance, sandwich = slopes @ influence, effects.T @ effects
+        covariance, robust = slopes @ np.linalg.solve(information, slopes.T), _jackknife(point, kept, slopes)
         variances = dict(zip(scales, np.diag(covariance), strict=True))
         edge += [
             name for name in marginal.free if name.startswith("sd[") and estimates[name] ** 2 < 0.01 * variances[name]
@@ -59,8 +59,8 @@ def estimate(estimand: Estimand, progress: Progress) -> dict[str, Any]:
 
     _, logliks, gaps = point.refined
     checks = [_convergence(optimum), _hessian(undetermined), _boundaries(edge, estimates), _quadrature(gaps, estimand)]
-    if covariance is not None and sandwich is not None:
-        checks.append(_sandwich(list(scales), np.diag(covariance), np.diag(sandwich), len(logliks)))
+    if covariance is not None and robust is not None:
+        checks.append(_robust_errors(list(scales), np.diag(covariance), robust))
     random = estimand.blocks[-1]
     assert isinstance(random, RandomEffects)
     spreads = zip(
@@ -76,7 +76,8 @@ def estimate(estimand: Estimand, progress: Progress) -> dict[str, Any]:
             for name, scale in scales.items()
         },
         "covariance": None if covariance is None else covariance.tolist(),
-        "sandwich": None if sandwich is None else sandwich.tolist(),
+        "sandwich": None if robust is None else robust.covariance.tolist(),
+        "degrees_of_freedom": None if robust is None else robust.degrees_of_freedom.tolist(),
         "loglik": logliks.sum() + point.gradient @ optimum.last_step / 2,
         "free": len(marginal.free),
         "converged": converged,
@@ -84,6 +85,13 @@ def estimate(estimand: Estimand, progress: Progress) -> dict[str, Any]:
         "shrinkage": {effect: 1 - seen / sd for effect, seen, sd in spreads if sd > 0},
         "iterations": optimum.iterations,
     }
+
+
+def _jackknife(point: Point, kept: list[int], reporting: Array) -> Jackknife:
+    posterior, packing = point.posterior, point.jacobian[:, kept]
+    rows = posterior.conditional.working_rows(posterior.mode @ posterior.loadings.T)
+    information = point.information[np.ix_(kept, kept)]
+    return jackknife(point.derivatives.scores @ packing, information, rows, posterior.loadings, packing, reporting)
 
 
 def _flat(information: Array, names: list[str]) -> list[str]:
@@ -128,17 +136,20 @@ def _quadrature(gaps: Array, estimand: Estimand) -> Check:
     return Check(name="Quadrature accuracy", status="warning" if unsettled > 0.1 else "ok", message=message)
 
 
-def _sandwich(names: list[str], model: Array, sandwich: Array, subjects: int) -> Check:
-    """Only larger sandwich errors matter: smaller ones are usual with few subjects or a rare score."""
-    ratios = np.sqrt(sandwich / np.where(model > 0, model, np.inf))
+def _robust_errors(names: list[str], model_variances: Array, robust: Jackknife) -> Check:
+    ratios = np.sqrt(np.diag(robust.covariance) / np.where(model_variances > 0, model_variances, np.inf))
     wide = [names[index] for index in np.argsort(-ratios) if ratios[index] > 1.5]
+    scarce = [names[index] for index in np.flatnonzero((robust.degrees_of_freedom < _FEW_DEGREES) & (ratios > 0))]
+    findings = []
     if wide:
-        message = (
-            f"Sandwich standard errors are up to {ratios.max():.1f} times the model's own, for {listing(wide, 5)}. "
-            "The model misses some of the variation between subjects; prefer the sandwich errors."
+        findings.append(
+            f"Subjects differ more than the model says: errors are up to {ratios.max():.1f} times the model's own, "
+            f"for {listing(wide, 5)}."
         )
-        return Check(name="Sandwich errors", status="warning", message=message)
-    message = (
-        f"Errors from the spread of the {subjects:,} subjects are at most {ratios.max():.1f} times the model's own."
-    )
-    return Check(name="Sandwich errors", status="ok", message=message)
+    if scarce:
+        findings.append(f"Very few subjects determine {listing(scarce, 5)}.")
+    if findings:
+        message = " ".join([*findings, "Intervals and tests allow for this."])
+        return Check(name=ROBUST_ERRORS, status="warning", message=message)
+    message = f"Errors from the differences between subjects are at most {max(ratios.max(), 1):.1f} times the model's."
+    return Check(name=ROBUST_ERRORS, status="ok", message=message)

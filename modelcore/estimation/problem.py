@@ -27,6 +27,16 @@ class NodeTerms(NamedTuple):
     expansion: Array | None = None  # S × B × P, if `score` is given as S × Q × B shares of these B score vectors
 
 
+class WorkingRows(NamedTuple):
+    """The linear model that approximates log f near given effects: R rows, each a function of one predictor."""
+
+    subject: Array  # R
+    information: Array  # R: minus the second derivative in the predictor
+    design: Array  # R × K: how the predictor moves along each of the mean's K directions
+    by_effect: Array  # R × d: how it moves with each random effect
+    directions: Array  # P × K: those directions in the parameters
+
+
 class Conditional(Protocol):
     """log f at one parameter vector. Methods are called from several threads, with different subjects.
 
@@ -44,6 +54,9 @@ class Conditional(Protocol):
 
     def hessian(self) -> Array:
         """The P × P second derivatives, weighted and summed over the calls of `node_terms` since the last."""
+
+    def working_rows(self, effects: Array) -> WorkingRows:
+        """At every subject's effects."""
 
 
 class Likelihood(Protocol):

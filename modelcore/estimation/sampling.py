@@ -5,7 +5,7 @@ import numpy as np
 from modelcore.base import Array, Progress, counted, listing
 from modelcore.estimation.chains import Settings, run_chains
 from modelcore.estimation.whitening import Whitened
-from modelcore.fits import Check, Fit, Parameter, Sampling
+from modelcore.fits import ROBUST_ERRORS, Check, Fit, Parameter, Sampling
 
 _ENOUGH_ESS = 400
 
@@ -42,15 +42,31 @@ def _summarised(fit: Fit, draws: Array, **figures: float) -> Fit:
     free = [name in moving for name in values]
     covariance = np.cov(draws.reshape(-1, len(values)).T) * np.outer(free, free)
     converged = all(check.status != "failed" for check in checks)
-    of_likelihood = ("Convergence", "Hessian", "Boundaries", "Sandwich errors")
+    of_likelihood = ("Convergence", "Hessian", "Boundaries", ROBUST_ERRORS)
     kept = [check for check in fit.checks if check.name not in of_likelihood]
     if not fit.converged:
         message = (
             "Maximum likelihood did not converge, so some estimates rest on the priors, and OFV and AIC mean little."
         )
         kept.append(Check(name="Likelihood", status="warning", message=message))
-    fields = {"parameters": parameters, "covariance": covariance.tolist() if converged else None, "sandwich": None}
+    else:
+        kept.append(_model_errors_suffice(fit))
+    fields = {"parameters": parameters, "covariance": covariance.tolist() if converged else None}
     return fit.model_copy(update=fields | {"sampling": sampling, "converged": converged, "checks": (*checks, *kept)})
+
+
+def _model_errors_suffice(by_likelihood: Fit) -> Check:
+    """A posterior takes the model to be right. The jackknife at the maximum shows whether that matters."""
+    table = by_likelihood.table(derived=False)
+    ratios = (table["se"] / table["model_se"]).dropna().sort_values(ascending=False)
+    if len(wide := ratios[ratios > 1.5]):
+        message = (
+            f"Subjects differ more than the model says, so credible intervals are up to {ratios.max():.1f} times too "
+            f"narrow, for {listing(wide.index, 5)}. The intervals of a maximum-likelihood fit allow for this."
+        )
+        return Check(name=ROBUST_ERRORS, status="warning", message=message)
+    message = f"Errors from the differences between subjects are at most {ratios.max():.1f} times the model's."
+    return Check(name=ROBUST_ERRORS, status="ok", message=message)
 
 
 def _checks(names: list[str], sampling: Sampling) -> list[Check]:

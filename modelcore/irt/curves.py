@@ -8,7 +8,6 @@ import pandas as pd
 from scipy.special import expit, logit
 
 from modelcore.base import Array, Values
-from modelcore.fits import Z95
 from modelcore.irt.model import IrtFit
 
 CurveKind = Literal["category", "cumulative", "expected"]
@@ -23,16 +22,20 @@ def item_curves(fit: IrtFit, item: str, kind: CurveKind = "category", points: in
     floor, width = (chosen.scores[0], chosen.scores[-1] - chosen.scores[0]) if kind == "expected" else (0, 1)
     curve = {"category": chosen.probabilities, "cumulative": chosen.at_least, "expected": chosen.expected}[kind]
 
-    def unbounded(values: Values) -> Array:
-        """Bands are formed on the logit scale, so that they stay within what is possible."""
-        return logit(np.clip((curve(values, theta).reshape(points, -1) - floor) / width, 1e-12, 1 - 1e-12)).T
+    def unbounded(varied: Values) -> Array:
+        """Bands are formed on the logit scale, so that they stay within what is possible.
 
-    centre, se, _ = fit.delta(unbounded, chosen.parameter_names)
-    limits = {
-        name: floor + width * expit(x).ravel()
-        for name, x in (("estimate", centre), ("lower", centre - Z95 * se), ("upper", centre + Z95 * se))
-    }
-    table = pd.DataFrame({"item": chosen.title, "severity": np.tile(theta, len(centre)), **limits})
+        θ keeps its place in the population, whose own place on the scale is no matter of the item's.
+        """
+        varied = {name: value[:, None] for name, value in varied.items()}
+        moved = severity.baseline_means(varied) @ severity.shares - severity.level(values)
+        heights = curve(varied, theta + np.reshape(moved, (-1, 1)))
+        return logit(np.clip((heights.reshape(len(heights), points, -1) - floor) / width, 1e-12, 1 - 1e-12))
+
+    band = fit.estimates(unbounded, [*chosen.parameter_names, *severity.names])
+    centre = curve(values, theta).reshape(points, -1).T
+    table = pd.DataFrame({"item": chosen.title, "severity": np.tile(theta, len(centre)), "estimate": centre.ravel()})
+    table["lower"], table["upper"] = (floor + width * expit(limit.T).ravel() for limit in (band.lower, band.upper))
     if kind != "expected":
         table.insert(1, "score", np.repeat(chosen.scores[-len(centre) :], points))
     return table

@@ -6,16 +6,16 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from modelcore.arms import Arms
 from modelcore.base import DAYS_A_YEAR, Array, Values
 from modelcore.data.dataset import Dataset
 from modelcore.diagnostics.binning import EVERYONE, bin_numbers
-from modelcore.fits import interval, p_value
 from modelcore.irt.model import IrtFit
 from modelcore.irt.population import Averages, populations
 from modelcore.variables import as_groups
 
 SCALES = ("severity", "points")
-_COLUMNS = ["domain", "effect", "scale", "estimate", "se", "lower", "upper", "p"]
+_COLUMNS = ["domain", "effect", "scale", "estimate", "se", "model_se", "lower", "upper", "p"]
 
 
 def effects(fit: IrtFit, day: float | None = None) -> pd.DataFrame:
@@ -30,31 +30,45 @@ def effects(fit: IrtFit, day: float | None = None) -> pd.DataFrame:
             labels.append(variable.label)
             pairs += [groups[variable.level], groups[str(variable.reference)]]
         else:
-            unit, binary = np.eye(seen.shape[1])[index], set(seen[:, index]) <= {0, 1}
-            labels.append(f"{variable.column}: {'1 against 0' if binary else 'one unit more'}")
-            pairs += [seen * (1 - unit * binary) + unit, seen * (1 - unit * binary)]
-    arm = next((variable.column for variable in fit.variables if variable.role == "arm"), None)
-    placebo = bool(fit.spec.treatment and fit.spec.treatment.placebo)
+            unit = np.eye(seen.shape[1])[index]
+            base = seen * (1 - unit) if variable.binary else seen
+            labels.append(f"{variable.column}: {'1 against 0' if variable.binary else 'one unit more'}")
+            pairs += [base + unit, base]
 
     def of_domain(domain: str) -> pd.DataFrame:
-        averages = Averages(fit, domain, [*pairs, next(iter(populations(fit, arm).values()))], days)
+        averages = Averages(fit, domain, pairs, days)
 
         def differences(values: Values) -> Array:
             means = averages(values)[..., 0]
-            without = (
-                averages(values | {f"{fit.severities[domain].prefix}placebo": 0.0})[:, -1] if placebo else means[:, :0]
-            )
-            return np.hstack([means[:, :-1:2] - means[:, 1::2], means[:, -1:] - without])
+            return means[..., ::2] - means[..., 1::2]
 
-        names = {"effect": labels + ["Placebo response"] * placebo}
-        return _with_intervals(fit, differences, averages.names, scale=SCALES, **names).assign(domain=domain)
+        table = _with_intervals(fit, differences, averages.names, scale=SCALES, effect=labels)
+        if fit.arms and fit.spec.treatment and fit.spec.treatment.placebo:
+            table = pd.concat([table, _placebo_response(fit, fit.arms, domain, days)])
+        return table.sort_values("scale", ascending=False, kind="stable").assign(domain=domain)
 
+    if not labels:
+        return pd.DataFrame(columns=_COLUMNS)
     return pd.concat(map(of_domain, fit.severities), ignore_index=True)[_COLUMNS]
+
+
+def _placebo_response(fit: IrtFit, arms: Arms, domain: str, days: Array) -> pd.DataFrame:
+    """What the shift does in the control arm or, if that is not known, in the reference."""
+    arm = arms.control or arms.levels[0]
+    averages = Averages(fit, domain, [populations(fit, arms.column)[arm]], days)
+    label = "Placebo response" if arms.control else "Shift after day 0"
+    if arm.casefold() != "placebo":
+        label += f" ({arms.column}: {arm})"
+
+    def response(values: Values) -> Array:
+        return averages(values) - averages(fit.severities[domain].without_shifts(values))
+
+    return _with_intervals(fit, response, averages.names, scale=SCALES, effect=[label])
 
 
 def rates(fit: IrtFit, by: str | None = None) -> pd.DataFrame:
     """Each group's change a year, over the first year or the study if shorter; then the differences between groups
-    and, in θ, between domains."""
+    and, in θ, between domains. A shift happens once, so it is left out."""
     groups, horizon = populations(fit, by), min(DAYS_A_YEAR, max(fit.last_day, 1))
     names = [f"{by}: {group}" if by else group for group in groups]
     averages = [Averages(fit, domain, list(groups.values()), np.array([0, horizon])) for domain in fit.severities]
@@ -70,9 +84,14 @@ def rates(fit: IrtFit, by: str | None = None) -> pd.DataFrame:
             (f"{first} minus {second}", name, SCALES[0], row) for name, row in zip(names, one - other, strict=True)
         ]
     contrasts = np.array([row[-1] for row in rows]) * DAYS_A_YEAR / horizon
-    table = _with_intervals(
-        fit, lambda values: contrasts @ np.diff([own(values) for own in averages]).ravel(), None, row=range(len(rows))
-    )
+
+    def yearly_changes(values: Values) -> Array:
+        for severity in fit.severities.values():
+            values = severity.without_shifts(values)
+        changes = np.stack([np.diff(of_domain(values)) for of_domain in averages], axis=1)
+        return changes.reshape(len(changes), -1) @ contrasts.T
+
+    table = _with_intervals(fit, yearly_changes, None, row=range(len(rows)))
     return pd.DataFrame([row[:-1] for row in rows], columns=_COLUMNS[:3]).join(table)[_COLUMNS]
 
 
@@ -117,7 +136,5 @@ def _lowess(points: pd.DataFrame) -> pd.DataFrame:
 def _with_intervals(
     fit: IrtFit, function: Callable[[Values], Array], names: list[str] | None, **labels: Iterable
 ) -> pd.DataFrame:
-    estimate, se, _ = (part.ravel() for part in fit.delta(function, names))
-    lower, upper = interval(estimate, se)
     table = pd.MultiIndex.from_product([list(own) for own in labels.values()], names=list(labels)).to_frame(index=False)
-    return table.assign(estimate=estimate, se=se, lower=lower, upper=upper, p=p_value(estimate, se))
+    return table.join(fit.estimates(function, names).frame())

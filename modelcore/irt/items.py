@@ -13,7 +13,8 @@ from modelcore.estimation.problem import Scale
 
 def log_probabilities(eta: Array, thresholds: Array) -> Array:
     """log P(each score), on a new last axis. As a product, since a difference of expits loses the tails."""
-    edges = np.r_[-np.inf, thresholds, np.inf]
+    infinite = np.full((*thresholds.shape[:-1], 1), np.inf)
+    edges = np.concatenate([-infinite, thresholds, infinite], axis=-1)
     centred = np.asarray(eta)[..., None] - edges
     return log_expit(centred[..., :-1]) + log_expit(-centred[..., 1:]) + np.log(-np.expm1(-np.diff(edges)))
 
@@ -38,10 +39,11 @@ class FittedItem(Item):
         return [self.slope_name, *self.threshold_names()]
 
     def thresholds(self, values: Values) -> Array:
-        return np.array([values[name] for name in self.threshold_names()])
+        """On a new last axis."""
+        return np.stack([values[name] for name in self.threshold_names()], axis=-1)
 
     def at_least(self, values: Values, theta: Array) -> Array:
-        return expit(values[self.slope_name] * np.asarray(theta)[..., None] - self.thresholds(values))
+        return expit(np.asarray(values[self.slope_name] * theta)[..., None] - self.thresholds(values))
 
     def probabilities(self, values: Values, theta: Array) -> Array:
         return np.exp(log_probabilities(values[self.slope_name] * theta, self.thresholds(values)))

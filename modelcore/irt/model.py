@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from pydantic import field_validator
 
+from modelcore.arms import Arms
 from modelcore.base import Array, Frozen, Values, counted, listing, refusal
 from modelcore.data.dataset import Dataset, Description, Item, simulated_ids
 from modelcore.data.mapping import Mapping
@@ -17,7 +18,7 @@ from modelcore.estimation.problem import Estimand, Likelihood
 from modelcore.fits import Fit, Spec
 from modelcore.irt.items import FittedItem, ItemBank
 from modelcore.irt.severity import Severity, Treatment
-from modelcore.variables import Variable, coarsened, complete_rows
+from modelcore.variables import Variable, coarsened, complete_rows, includes, levels_of
 
 
 class IrtSpec(Spec):
@@ -33,6 +34,10 @@ class IrtSpec(Spec):
     @property
     def columns(self) -> list[str]:
         return [*self.covariates, *([self.treatment.arm] if self.treatment else [])]
+
+    def arms_among(self, variables: Sequence[Variable]) -> Arms | None:
+        column = next((variable.column for variable in variables if variable.role == "arm"), None)
+        return Arms.of(column, levels_of(variables, column), self.control, self.references) if column else None
 
     def selection(self, data: Dataset) -> tuple[Array, list[str]]:
         """The rows that may be used, and notes on the others."""
@@ -79,6 +84,10 @@ class IrtModel(Frozen):
     def population(self) -> tuple[Array, Array]:
         """Patterns of the variables, and their shares."""
         return self.patterns, np.array(next(iter(self.severities.values())).shares)
+
+    @property
+    def arms(self) -> Arms | None:
+        return self.spec.arms_among(self.variables)
 
     def item(self, name: str) -> FittedItem:
         for item in self.items:
@@ -154,8 +163,8 @@ class IrtModel(Frozen):
 class IrtFit(IrtModel, Fit):
     @property
     def group_columns(self) -> list[str]:
-        pairs = sorted(zip(self.variables, self.patterns.T, strict=True), key=lambda pair: pair[0].role != "arm")
-        return list(dict.fromkeys(own.column for own, seen in pairs if own.level is not None or set(seen) == {0, 1}))
+        arm_first = sorted(self.variables, key=lambda variable: variable.role != "arm")
+        return list(dict.fromkeys(variable.column for variable in arm_first if variable.binary))
 
     def derived(self, values: Values) -> Values:
         own = {name for item in self.items for name in item.parameter_names}
@@ -171,7 +180,7 @@ class IrtFit(IrtModel, Fit):
     def meanings(self) -> dict[str, str]:
         found: dict[str, str] = {}
         for severity in self.severities.values():
-            found |= {term.name: term.meaning for term in severity.terms}
+            found |= severity.meanings()
             found |= dict.fromkeys(severity.onset_names, "Days until half of a shift is reached")
             found[f"sd[{severity.prefix}intercept]"] = "Spread of baseline severity between subjects"
             found[f"sd[{severity.prefix}slope]"] = "Spread of the yearly change between subjects"
@@ -184,7 +193,7 @@ class IrtFit(IrtModel, Fit):
 
     def restrictions_within(self, larger: Fit) -> dict[str, float | None] | None:
         own = super().restrictions_within(larger)
-        if own is None or not isinstance(larger, IrtFit) or not set(self.variables) <= set(larger.variables):
+        if own is None or not isinstance(larger, IrtFit) or not includes(larger.variables, self.variables):
             return None
         if self.spec.items_from and not larger.spec.items_from:
             # Free items absorb θ's mean and SD, unless a fixed value pins θ's scale.
@@ -205,6 +214,22 @@ class IrtFit(IrtModel, Fit):
         return self.model_copy(
             update={"severities": {name: own.model_copy(update=update) for name, own in self.severities.items()}}
         )
+
+    def in_control_arm(self) -> Self:
+        """The shared slope is the reference's, so it gains the control's own."""
+        order, arms = list(self.parameters), self.arms
+        change = np.eye(len(order))
+        for severity in self.severities.values():
+            for term in severity.terms:
+                if arms and term.course == "years_treated" and self.variables[term.variable or 0].level == arms.control:
+                    change[order.index(f"{severity.prefix}{severity.time_name}"), order.index(term.name)] = 1
+        if change.sum() == len(order):
+            return self
+        estimates = zip(self.parameters.items(), change @ list(self.values.values()), strict=True)
+        parameters = {name: old.model_copy(update={"estimate": float(new)}) for (name, old), new in estimates}
+        matrices = {"covariance": self.covariance, "sandwich": self.sandwich}
+        changed = {name: (change @ matrix @ change.T).tolist() for name, matrix in matrices.items() if matrix}
+        return self.model_copy(update={"parameters": parameters, "sampling": None, **changed})
 
     def item_bank(self, source: str) -> ItemBank:
         values = self.values

@@ -22,10 +22,10 @@ def _courses(fit: IrtFit, domain: str, days: Array) -> Array:
     return np.column_stack([own.get(effect, np.zeros(len(days))) for effect in fit.random_effects.effects])
 
 
-def _severities(fit: IrtFit, domain: str, variables: Array, days: Array, effects: Array) -> Array:
-    return fit.severities[domain].mean(fit.values, variables, days) + (_courses(fit, domain, days) * effects).sum(
-        axis=1
-    )
+def _severities(fit: IrtFit, domain: str, variables: Array, days: Array, effects: Array, shifts: bool = True) -> Array:
+    severity = fit.severities[domain]
+    values = fit.values if shifts else severity.without_shifts(fit.values)
+    return severity.mean(values, variables, days) + (_courses(fit, domain, days) * effects).sum(axis=1)
 
 
 def _effects(fit: IrtFit, rows: Dataset, estimates: pd.DataFrame | None) -> Array:
@@ -59,7 +59,8 @@ def observed_shares(fit: IrtFit, data: Dataset, name: str, estimates: pd.DataFra
 
 
 def patient_list(fit: IrtFit, data: Dataset, estimates: pd.DataFrame | None = None) -> pd.DataFrame:
-    """Progression is the expected total's change a year, over the first year or the study if that is shorter.
+    """Progression is the expected total's change a year, over the first year or the study if that is shorter,
+    and without any shift.
 
     Misfit is a patient's squared residuals over what the model expects of them, so 1 is usual.
     """
@@ -77,7 +78,7 @@ def patient_list(fit: IrtFit, data: Dataset, estimates: pd.DataFrame | None = No
     squares, variances = np.zeros((2, len(rows.days)))
     for domain, severity in fit.severities.items():
         start, end = (
-            _severities(fit, domain, variables[rows.baseline_rows], np.full(count, day), effects)
+            _severities(fit, domain, variables[rows.baseline_rows], np.full(count, day), effects, shifts=False)
             for day in (0.0, horizon)
         )
         change = np.diff(fit.expected_total(values, domain, np.array([start, end])), axis=0)[0] * DAYS_A_YEAR / horizon

@@ -1,12 +1,17 @@
 """Mean severity and expected total of a study's population, with its covariates as they are or set by hand."""
 
 import numpy as np
-from scipy.special import expit
+from numpy.polynomial import chebyshev
+from scipy.interpolate import make_interp_spline
 
 from modelcore.base import Array, Values
 from modelcore.diagnostics.binning import EVERYONE
 from modelcore.estimation.quadrature import rule
 from modelcore.irt.model import IrtFit
+
+_ROOM = 4.0  # in θ, for means that a draw or a left-out shift moves
+_CHEBYSHEV = chebyshev.chebpts1(20)
+_TO_COEFFICIENTS = np.linalg.inv(chebyshev.chebvander(_CHEBYSHEV, len(_CHEBYSHEV) - 1))
 
 
 def populations(fit: IrtFit, column: str | None) -> dict[str, Array]:
@@ -20,7 +25,7 @@ def populations(fit: IrtFit, column: str | None) -> dict[str, Array]:
 
 
 class Averages:
-    """[θ or total, population, day] as a function of parameters near the fit's, which is called once for each."""
+    """[values, θ or total, population, day] for arrays of parameter values near the fit's."""
 
     def __init__(self, fit: IrtFit, domain: str, groups: list[Array], days: Array) -> None:
         self._severity = fit.severities[domain]
@@ -33,12 +38,11 @@ class Averages:
         self.names = [*self._severity.names, *effects, *(name for item in items for name in item.parameter_names)]
 
         means = self._means(values)
-        slack = 0.1 + abs(values.get(f"{self._severity.prefix}placebo", 0))  # which a caller may switch off
-        self._centres = np.linspace(means.min() - slack, means.max() + slack, 101)
-        reach = 9 * self._severity.spread(values, days).max() + slack
-        self._theta = np.linspace(means.min() - reach, means.max() + reach, 1001)
+        reach = 6 * self._severity.spread(values, days).max() + _ROOM
+        self._theta = np.linspace(means.min() - reach, means.max() + reach, 301)
         self._items = self._item_values(values)
-        self._curve = sum(item.scores[0] for item in items) + self._steps @ self._chances(self._items)
+        self._fitted_chances = self._chances(self._items)
+        self._curve = sum(item.scores[0] for item in items) + self._steps @ self._fitted_chances
 
     def _means(self, values: Values) -> Array:
         return self._severity.mean(values, self._variables, self._days[:, None])
@@ -47,22 +51,23 @@ class Averages:
         return np.array([(values[slope], values[threshold]) for slope, threshold in self._pairs])
 
     def _chances(self, items: Array) -> Array:
-        return expit(items[:, :1] * self._theta - items[:, 1:])
+        """The logistic curves, by tanh because NumPy vectorises it."""
+        return 0.5 + 0.5 * np.tanh(items[:, :1] / 2 * self._theta - items[:, 1:] / 2)
 
-    def _smoothing(self, spreads: Array) -> Array:
-        """θ at [day, centre, node]. Averaging on a grid of means first keeps the cost apart from the patterns."""
-        return self._centres[:, None] + spreads[:, None, None] * rule(25, 1)[0][:, 0]
-
-    def __call__(self, values: Values) -> Array:
+    def _at(self, values: Values) -> Array:
+        """The total, averaged over the random effects, is a smooth function of mean severity. A polynomial through a
+        few means stands for it, which keeps the cost of averaging apart from the number of patterns."""
         items, means = self._item_values(values), self._means(values)
         changed = (items != self._items).any(axis=1)
-        curve = self._curve + self._steps[changed] @ (
-            self._chances(items[changed]) - self._chances(self._items[changed])
-        )
-        smoothed = (
-            np.interp(self._smoothing(self._severity.spread(values, self._days)), self._theta, curve) @ rule(25, 1)[1]
-        )
-        totals = np.stack(
-            [np.interp(means[:, day], self._centres, smoothed[day]) for day in range(len(self._days))], axis=1
-        )
+        curve = self._curve + self._steps[changed] @ (self._chances(items[changed]) - self._fitted_chances[changed])
+        middle, half_width = (means.max() + means.min()) / 2, np.ptp(means) / 2 + 0.1
+        nodes, weights = rule(25, 1)
+        theta = middle + half_width * _CHEBYSHEV[:, None, None] + self._severity.spread(values, self._days) * nodes
+        spline = make_interp_spline(self._theta, curve)
+        coefficients = _TO_COEFFICIENTS @ (weights @ spline(np.clip(theta, self._theta[0], self._theta[-1])))
+        totals = chebyshev.chebval((means - middle) / half_width, coefficients[:, :, None], tensor=False)
         return np.array([means, totals]) @ self._severity.shares
+
+    def __call__(self, values: Values) -> Array:
+        rows = np.column_stack([values[name] for name in self.names]).tolist()
+        return np.array([self._at(dict(zip(self.names, row, strict=True))) for row in rows])

@@ -11,7 +11,7 @@ from modelcore.fits import Study
 from modelcore.irt.items import FittedItem, ItemBank, observed_items
 from modelcore.irt.model import IrtModel, IrtSpec
 from modelcore.irt.severity import Severity
-from modelcore.variables import Variable, as_groups, code, matrix
+from modelcore.variables import Role, Variable, as_groups, code, described, matrix
 
 
 class Prepared(NamedTuple):
@@ -27,6 +27,8 @@ def prepare(data: Dataset, spec: IrtSpec, domain_of: dict[str, str], published: 
     columns = [str(data.covariate(name).name) for name in spec.columns]
     if len(set(columns)) < len(columns):
         raise refusal(f"A column is used twice among {listing(columns)}.", "Name each covariate, and the arm, once.")
+    if spec.control and not spec.treatment:
+        raise refusal("A control is named, but no randomised arm.", "Name the arm's column too.")
     bank = spec.items_from
     if isinstance(bank, str):
         if bank.upper() not in published:
@@ -61,12 +63,25 @@ def prepare(data: Dataset, spec: IrtSpec, domain_of: dict[str, str], published: 
         values = rows.covariates[column]
         if column == data.stage_column and not values.isin([0, 1]).all():
             values = as_groups(values)
-        variables += code(values, "arm" if is_arm else "varying" if varies else "baseline", references.get(column))
+        role: Role = "arm" if is_arm else "varying" if varies else "baseline"
+        variables += code(values, role, references.get(column), spec.control if is_arm else None)
+    variables = [
+        variable.model_copy(update={"centred": not variable.binary})
+        for variable in described(variables, rows.covariates.iloc[rows.baseline_rows])
+    ]
     patterns, counts = np.unique(matrix(variables, rows.covariates)[rows.baseline_rows], axis=0, return_counts=True)
+    control = None
+    if arms := spec.arms_among(variables):
+        notes.append(arms.note)
+        control = next(
+            (i for i, each in enumerate(variables) if each.role == "arm" and each.level == arms.control), None
+        )
     severity = Severity(
-        variables=variables, treatment=spec.treatment, anchored=bank is not None,
+        variables=variables, treatment=spec.treatment, control=control, anchored=bank is not None,
         patterns=patterns.tolist(), shares=(counts / counts.sum()).tolist(),
     )  # fmt: skip
+    if patient := severity.patient("baseline", "varying"):
+        notes.append(f"Severity, its slope and the items' difficulties are those of a patient with {patient}.")
     return Prepared(rows, items, severity, borrowed, notes)
 
 

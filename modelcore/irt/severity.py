@@ -8,7 +8,7 @@ from scipy.special import ndtr
 from modelcore.base import DAYS_A_YEAR, Array, Frozen, Values
 from modelcore.data.dataset import Dataset
 from modelcore.estimation.differences import Smooth
-from modelcore.variables import Variable, matrix
+from modelcore.variables import Role, Variable, matrix
 
 
 class Treatment(Frozen):
@@ -38,10 +38,20 @@ class Severity(Frozen):
     time_name: str | None = "slope"
     variables: tuple[Variable, ...] = ()
     treatment: Treatment | None = None
+    control: int | None = None  # the variable of the control arm, where another arm is the reference
     interaction: bool = True  # baseline covariates also act on the slope
     anchored: bool = False  # the items fix θ's scale, so its mean and SD are estimated
     patterns: tuple[tuple[float, ...], ...] = ((),)  # the distinct values of the variables at baseline
     shares: tuple[float, ...] = (1.0,)
+
+    def patient(self, *roles: Role) -> str:
+        """The covariates at which their terms vanish, in words."""
+        values = {
+            variable.column: variable.reference or f"{variable.origin:g}"
+            for variable in self.variables
+            if variable.role in roles
+        }
+        return ", ".join(f"{column} {value}" for column, value in values.items())
 
     @property
     def terms(self) -> list[Term]:
@@ -49,7 +59,7 @@ class Severity(Frozen):
         if self.time_name:
             terms.append(Term(self.time_name, None, "years", "Change in severity a year"))
         if self.treatment and self.treatment.placebo:
-            terms.append(Term("placebo", None, "shift", "Shift after day 0 in every arm"))
+            terms.append(Term("placebo", None, "shift", "Shift after day 0"))
         for index, variable in enumerate(self.variables):
             name = variable.name
             contrast = f"{variable.level} against {variable.reference}" if variable.level else f"per unit of {name}"
@@ -72,20 +82,47 @@ class Severity(Frozen):
     def names(self) -> list[str]:
         return [term.name for term in self.terms] + self.onset_names
 
+    def meanings(self) -> dict[str, str]:
+        """A term without a variable describes the patient at whom the others of its course vanish."""
+        meanings = {}
+        for term in self.terms:
+            courses = {term.course, "years_treated"} if term.course == "years" else {term.course}
+            others = [other.variable for other in self.terms if other.course in courses]
+            roles = [self.variables[index].role for index in others if index is not None]
+            patient = self.patient(*roles) if term.variable is None else ""
+            meanings[term.name] = f"{term.meaning}, for {patient}" if patient else term.meaning
+        return meanings
+
     def columns(self, values: Values, variables: Array, days: Array) -> list[Array]:
         """What multiplies each term's coefficient. Variables are on the last axis; the rest broadcasts."""
         treated = np.maximum(days, 0)
+        variables = variables - np.array([variable.origin for variable in self.variables])
         courses = {
             "flat": np.ones_like(days),
             "years": days / DAYS_A_YEAR,
             "years_treated": treated / DAYS_A_YEAR,
             "shift": 1 - np.exp2(-treated / values[self.onset_names[0]]) if self.onset_names else 1.0 * (days > 0),
         }
-        return [courses[t.course] * (1 if t.variable is None else variables[..., t.variable]) for t in self.terms]
+        # Whichever arm is the reference, the run-in has the control's slope, and only a placebo response shifts it.
+        of_control: dict[str, Array] = {"years_treated": np.minimum(days, 0) / DAYS_A_YEAR}
+        if self.treatment and not self.treatment.placebo:
+            of_control["shift"] = -courses["shift"]
+
+        def column(term: Term) -> Array:
+            if term.variable is None:
+                return courses[term.course]
+            plain = courses[term.course] * variables[..., term.variable]
+            return plain + of_control.get(term.course, 0) if term.variable == self.control else plain
+
+        return [column(term) for term in self.terms]
 
     def mean(self, values: Values, variables: Array, days: Array) -> Array:
         columns = zip(self.terms, self.columns(values, variables, days), strict=True)
         return sum((values[term.name] * column for term, column in columns), 0 * days + 0 * variables.sum(axis=-1))
+
+    def without_shifts(self, values: Values) -> Values:
+        """What is left is progression."""
+        return values | {term.name: 0 * values[term.name] for term in self.terms if term.course == "shift"}
 
     def spread(self, values: Values, days: Array) -> Array:
         """The SD of θ between subjects with the same covariates."""

@@ -9,12 +9,14 @@ import pandas as pd
 from scipy.optimize import brentq, minimize
 from scipy.special import logsumexp, ndtri, softmax
 
+from modelcore.arms import Arms
 from modelcore.base import Array, InputError, Values, listing, refusal, silent
 from modelcore.data.dataset import Data
 from modelcore.diagnostics.bands import Tables
 from modelcore.estimation.estimate import estimate
 from modelcore.estimation.problem import Estimand
 from modelcore.fits import Fit, Spec, Study
+from modelcore.intervals import Estimates, robust_root
 from modelcore.trials.scenario import Scenario
 
 ARM = "arm"
@@ -61,6 +63,13 @@ def reference_generator() -> np.random.Generator:
     return _Stratified(np.random.SFC64(2019))
 
 
+def starting_arms(fitted: Arms | None, **effect: float) -> list[dict[str, Any]]:
+    """The first is the fit's control, under its own name if that says anything."""
+    control = fitted.control if fitted else None
+    name = control[:60] if control and len(control) > 1 and control.casefold() not in ("no", "false") else "Placebo"
+    return [{"name": name}, {"name": "New" if name.casefold() == "active" else "Active", **effect}]
+
+
 def overridden(fit: Fit, scenario: Scenario, values: Values) -> Values:
     """`values` with the scenario's overrides, which go by the names that are reported."""
     values, allowed = dict(values), structural_values(fit)
@@ -84,7 +93,7 @@ def structural_values(fit: Fit) -> dict[str, float]:
     arms = [variable.name for variable in getattr(fit, "variables", ()) if variable.role == "arm"]
     return {
         name: float(value)
-        for name, value in fit.derived(fit.values).items()
+        for name, value in fit.derived(fit.in_control_arm().values).items()
         if not name.startswith(("a[", "b["))
         and name.rpartition(".")[2] not in ("placebo", "onset")
         and not any(part.split(":")[0] == arm for arm in arms for part in (name, name.partition(".")[2]))
@@ -92,11 +101,11 @@ def structural_values(fit: Fit) -> dict[str, float]:
 
 
 def drawn_values(fit: Fit, values: Values, generator: np.random.Generator) -> Values:
-    """From the fit's covariance, on the scales of its intervals. An overridden value stays as it is."""
+    """From the fit's uncertainty, on the scales of its intervals. An overridden value stays as it is."""
     if fit.covariance is None:
         return values
-    variances, axes = np.linalg.eigh(fit.covariance)
-    noise = axes @ (np.sqrt(np.maximum(variances, 0)) * generator.standard_normal(len(variances)))
+    root = robust_root(np.array(fit.covariance), np.array(fit.sandwich or fit.covariance))
+    noise = root @ generator.standard_normal(root.shape[1])
     drawn = dict(values)
     for (name, own), step in zip(fit.parameters.items(), noise, strict=True):
         if own.status == "estimated" and values.get(name) == own.estimate:
@@ -165,6 +174,11 @@ def dropout_hazard(share: float, exposures: Array) -> float:
 
 def arm_column(scenario: Scenario, arms: Array) -> pd.Categorical:
     return pd.Categorical.from_codes(arms, [arm.name for arm in scenario.arms])
+
+
+def figures_of(estimates: Estimates) -> Array:
+    """As `Design.analyse` gives them, on a new last axis."""
+    return np.stack([estimates.estimate, estimates.se, estimates.degrees_of_freedom], axis=-1)
 
 
 def refitted(pose: Callable[..., tuple[Any, Study, Estimand]], trial: Data, spec: Spec, start: Values) -> Fit | None:

@@ -100,12 +100,8 @@ class QuestionnaireDesign(QuestionnaireTrials):
         spec = self._spec.model_copy(update={"covariates": tuple(varying)})
         start = self.analysis_start(self.values)
         if fit := design.refitted(type(self).pose, trial, spec, start):
-            estimates, errors, _ = fit.delta(
-                self._contrasts, [name for name in self._effects if name in fit.parameters]
-            )
-            results[0] = np.column_stack(
-                [estimates, errors, np.full(len(errors), len(people) - len(self.scenario.arms))]
-            )
+            effects = [name for name in self._effects if name in fit.parameters]
+            results[0] = design.figures_of(fit.estimates(lambda values: self._contrasts(values).T, effects))
         means = period_means(total_grid(trial, self._days, self._names), self._long)
         arms = people[ARM].cat.codes.to_numpy()[:, None] == np.arange(1, len(self.scenario.arms))
         with suppress(np.linalg.LinAlgError):

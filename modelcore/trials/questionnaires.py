@@ -18,7 +18,7 @@ from modelcore.trials.courses import course_table, exacerbation_table
 from modelcore.trials.design import ARM
 from modelcore.trials.endpoint import endpoint_items
 from modelcore.trials.scenario import Scenario, in_domain
-from modelcore.variables import Variable, code
+from modelcore.variables import code
 
 _REFERENCE_ANSWERS, _MOST_ANSWERS = 1_500_000, 30_000_000
 
@@ -28,6 +28,8 @@ class QuestionnaireTrials:
         scenario.check_settings(of_events=False)
         if fit.last_day == fit.first_day:
             raise refusal("This fit has one visit a subject, so it has no course over time.", "Choose another fit.")
+        if fit.arms:
+            fit.arms.known_control()
         for amount in (
             scenario.placebo,
             *(own for arm in scenario.arms for own in (arm.shift, arm.slope, arm.slowing)),
@@ -58,7 +60,7 @@ class QuestionnaireTrials:
         """The fit's own, with plain numeric covariates, and with the scenario's arms in place of its treatment."""
         kept = [index for index, variable in enumerate(fit.variables) if variable.role != "arm"]
         own = [
-            Variable(name=each.name, column=each.name, role=each.role)
+            each.model_copy(update={"column": each.name, "level": None, "reference": None})
             for each in (fit.variables[index] for index in kept)
         ]
         if any(variable.name.casefold() == ARM for variable in own):
@@ -71,6 +73,7 @@ class QuestionnaireTrials:
         self._arm_variables.sort(key=lambda variable: list(arms).index(variable.level))
         update = {
             "variables": (*own, *self._arm_variables),
+            "control": None,
             "treatment": Treatment(arm=ARM, effect="both", gradual=self.scenario.onset > 0),
         }
         self.model = fit.model_copy(

@@ -14,7 +14,7 @@ from modelcore.base import Array, Values, member_rows
 from modelcore.compiled import in_threads
 from modelcore.data.dataset import Dataset
 from modelcore.estimation.differences import Smooth
-from modelcore.estimation.problem import NodeTerms
+from modelcore.estimation.problem import NodeTerms, WorkingRows
 from modelcore.families.irt_markov import kernels
 from modelcore.families.irt_markov.chain import Span, Spline
 from modelcore.families.irt_markov.met import Met, box_cox, box_cox_derivatives
@@ -277,6 +277,21 @@ class DiaryConditional:
             ):
                 hessian[start:end, start:end] += block
         return np.tril(hessian) + np.tril(hessian, -1).T
+
+    def working_rows(self, effects: Array) -> WorkingRows:
+        """A row for each entry of the diary."""
+        diary = self._diary
+        subjects, years = np.arange(len(effects)), diary.schedule.years
+        by_row = np.zeros((len(years), 6, 1))
+        self._add_row_derivatives(subjects, self._arranged(effects[:, None]), by_row)
+        design = diary.mean.jacobian(self._mean_at)
+        directions = np.eye(self._size)[:, diary.offsets[-1] + np.arange(design.shape[1])]
+        if self._items:  # their first thresholds carry the mean's level
+            level = np.zeros(self._size)
+            level[diary.offsets[:-1] + 1] = [-item[0] for item in self._items]
+            design, directions = np.column_stack([design, np.ones(len(years))]), np.column_stack([directions, level])
+        by_effect = np.column_stack([np.zeros(len(years)), np.ones(len(years)), years])[:, -effects.shape[1] :]
+        return WorkingRows(np.repeat(subjects, diary.sizes), -by_row[:, 3, 0], design, by_effect, directions)
 
     def predictions(self, effects: Array) -> Array:
         diary, arranged = self._diary, self._arranged(effects[:, None])

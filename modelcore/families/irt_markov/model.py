@@ -94,3 +94,7 @@ class DiaryFit(DiaryModel, IrtFit):
         if own is not None and isinstance(larger, DiaryFit) and "met" in own:
             own |= dict.fromkeys(larger.met.positive_names, own.pop("met"))
         return own
+
+    def tied_within(self, larger: Fit) -> list[str]:
+        estimates_one = "met" in self.parameters and "met" not in self.held
+        return larger.met.positive_names if estimates_one and isinstance(larger, DiaryFit) else []

@@ -7,6 +7,7 @@ import numpy as np
 from modelcore.base import Values
 from modelcore.families.irt_markov.fitting import pose
 from modelcore.families.irt_markov.model import DiaryFit, DiarySpec
+from modelcore.trials.design import starting_arms
 from modelcore.trials.questionnaire_analyses import QuestionnaireDesign
 
 
@@ -18,7 +19,7 @@ class DiaryDesign(QuestionnaireDesign):
     def starting_point(fit: DiaryFit) -> dict[str, Any]:
         """A shift, because a slope near zero leaves nothing to slow."""
         points = round(sum(item.highest - item.lowest for item in fit.items) / 51, 1)
-        arms = [{"name": "Placebo"}, {"name": "Active", "shift": round(-0.7 * points, 2)}]
+        arms = starting_arms(fit.arms, shift=round(-0.7 * points, 2))
         course = {
             "days": int(np.clip(fit.last_day, 7, 84)),
             "onset": 7,

@@ -110,6 +110,25 @@ class TabulatedDomain(DomainAt):
         )  # fmt: skip
         return terms
 
+    def row_information(self, effects: Array) -> Array:
+        """Minus each row's second derivative in θ, for subjects × (intercept, slope)."""
+        domain, rows = self.domain, np.arange(len(self.means))
+        terms = np.zeros((len(rows), 6, 1))
+        kernels.node_terms(
+            self._spline, self._start, self._per_theta, self.parameters, domain.columns, domain.slots,
+            rows, rows + 1, self.theta(effects), domain.years, np.zeros((len(rows), 2, 1)), terms,
+        )  # fmt: skip
+        return -terms[:, 3, 0]
+
+    def mean_directions(self) -> tuple[Array, Array]:
+        """The mean's parameters and then its level, which the thresholds carry: in the rows, and in the parameters."""
+        domain = self.domain
+        level = np.zeros(domain.size)
+        level[: domain.first_mean] = -self._a
+        level[domain.slope_columns] = 0
+        design = np.column_stack([domain.mean.jacobian(self.mean_at), np.ones(len(self.means))])
+        return design, np.column_stack([np.eye(domain.size)[:, domain.first_mean :], level])
+
     def point_terms(self, rows: Array, counts: Array, effects: Array, weightings: Array) -> tuple[Array, Array, Array]:
         """Scores [subject, parameter, point], cross [subject, weighting, effect, parameter] and the Hessian."""
         domain, size = self.domain, self.domain.size

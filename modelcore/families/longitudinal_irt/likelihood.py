@@ -7,7 +7,7 @@ from scipy.linalg import block_diag
 from scipy.special import expit
 
 from modelcore.base import Array, Values, member_rows
-from modelcore.estimation.problem import NodeTerms
+from modelcore.estimation.problem import NodeTerms, WorkingRows
 from modelcore.estimation.quadrature import rule
 from modelcore.families.longitudinal_irt.domain import Domain, DomainAt, TabulatedDomain
 
@@ -139,6 +139,19 @@ class VisitConditional:
             block[first:, first:] += part.domain.mean.curvature(part.mean_at, part.row_scores)
         lower = np.tril(block_diag(*blocks))
         return lower + np.tril(lower, -1).T
+
+    def working_rows(self, effects: Array) -> WorkingRows:
+        """A row for each visit and domain."""
+        visits, domain = self._visits, self._parts[0].domain
+        designs, directions = zip(*(part.mean_directions() for part in self._parts), strict=True)
+        courses = np.column_stack([np.ones(len(domain.years)), domain.years])[:, : visits.each]
+        return WorkingRows(
+            subject=np.tile(domain.subject, len(self._parts)),
+            information=np.concatenate(list(map(TabulatedDomain.row_information, self._parts, visits.split(effects)))),
+            design=block_diag(*designs),
+            by_effect=block_diag(*[courses] * len(self._parts)),
+            directions=block_diag(*directions),
+        )
 
     def predictions(self, effects: Array) -> Array:
         visits = self._visits

@@ -2,7 +2,7 @@
 
 Thresholds and coefficients are N(0, 10²), SDs half-N(0, 2.5²), correlations LKJ(1), and a is lognormal(0, 1.5²), or
 N(0, 2²) where maximum likelihood does not find it clearly positive. So that they stay vague in any units, priors
-widen for columns that stay below 1, and a covariate whose range excludes zero is measured from its mean.
+widen for columns that stay below 1; the model itself measures a covariate from its mean.
 """
 
 import numpy as np
@@ -44,16 +44,8 @@ class DomainPrior:
         self._on_items = 1.0 * ((self._owner[:, None] < own) & (own <= own[:, None]) | (own == own[:, None]))
         self._centres, self._anchored = np.array(domain.mean.centres), severity.anchored
         variables = matrix(severity.variables, rows.covariates)
-        origins = variables.mean(axis=0) * ((variables.min(axis=0) > 0) | (variables.max(axis=0) < 0))
-        self._standardise, self._level = np.eye(len(self._terms)), self._centres.copy()
-        plain = {term.course: index for index, term in enumerate(severity.terms) if term.variable is None}
-        for index, term in enumerate(severity.terms):
-            if term.variable is not None and term.course in plain:
-                self._standardise[plain[term.course], index] = origins[term.variable]
-            elif term.variable is not None and term.course == "flat":
-                self._level[index] -= origins[term.variable]
-        sizes = [min(1, np.abs(column).max()) for column in severity.columns(values, variables - origins, rows.days)]
-        self._standardise *= np.array(sizes)[:, None] / 10
+        sizes = [min(1, np.abs(column).max()) for column in severity.columns(values, variables, rows.days)]
+        self._precisions = np.array(sizes) / 10  # of the coefficients, as 1 / SD
         self._usual_onset = np.log(max(np.ptp(rows.days), 1) / 10)
 
         start = np.array(domain.pack(values), float)
@@ -81,19 +73,19 @@ class DomainPrior:
             packed[self._thresholds] -= self._shift(packed, self._centres)
 
         slopes = whole[self._slopes] / self._slope_sds
-        thresholds = (packed[self._thresholds] + self._shift(packed, self._level)) / 10 * (not self._anchored)
-        coefficients = self._standardise @ packed[self._terms]
+        thresholds = (packed[self._thresholds] + self._shift(packed, self._centres)) / 10 * (not self._anchored)
+        coefficients = self._precisions * packed[self._terms]
         onset = (whole[first + len(self._terms) :] - self._usual_onset) / 1.5
         log_prior = whole[self._gaps].sum() - sum(part @ part for part in (slopes, thresholds, coefficients, onset)) / 2
 
         def pullback(by_packed: Array) -> Array:
             gradient = by_packed.copy()
             gradient[self._thresholds] -= thresholds / 10
-            gradient[self._terms] -= coefficients @ self._standardise
+            gradient[self._terms] -= coefficients * self._precisions
             if self._anchored:
                 self._add_through_shift(gradient, -by_packed[self._thresholds], packed, self._centres)
             else:
-                self._add_through_shift(gradient, -thresholds / 10, packed, self._level)
+                self._add_through_shift(gradient, -thresholds / 10, packed, self._centres)
             gradient[:first] = gradient[:first] @ self._on_items
             gradient[self._logged] *= plain[self._logged]
             gradient[self._gaps] += 1

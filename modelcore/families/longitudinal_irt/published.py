@@ -39,7 +39,7 @@ def published_updrs() -> VisitFit:
             for name, value in zip(item.parameter_names, row, strict=True)
         }
         severities[domain] = Severity(
-            prefix=f"{domain}.", time_name="time", variables=[Variable(name="hy2", column="hy2")],
+            prefix=f"{domain}.", time_name="time", variables=[Variable(name="hy2", column="hy2", binary=True)],
             patterns=[[0], [1]], shares=(counts / counts.sum()).tolist(),
         )  # fmt: skip
     notes = (

@@ -4,6 +4,7 @@ from typing import Any, cast
 
 from modelcore.families.longitudinal_irt.fitting import pose
 from modelcore.families.longitudinal_irt.model import VisitFit, VisitSpec
+from modelcore.trials.design import starting_arms
 from modelcore.trials.questionnaire_analyses import QuestionnaireDesign
 
 
@@ -14,7 +15,7 @@ class VisitDesign(QuestionnaireDesign):
     @staticmethod
     def starting_point(fit: VisitFit) -> dict[str, Any]:
         days = int(min(730, max(7, fit.last_day)))
-        return {"arms": [{"name": "Placebo"}, {"name": "Active", "slowing": 0.5}], "days": days, "dropout": 0.15}
+        return {"arms": starting_arms(fit.arms, slowing=0.5), "days": days, "dropout": 0.15}
 
     def analysis_spec(self, shared: dict[str, Any]) -> VisitSpec:
         """The domains are those of the endpoint's items."""

@@ -17,7 +17,7 @@ from modelcore.families.rate_severity.hazards import BASELINES
 from modelcore.families.rate_severity.likelihood import EventLikelihood
 from modelcore.families.rate_severity.model import RANDOM_EFFECTS, EventFit, EventModel, EventSpec
 from modelcore.fits import Fit, Study
-from modelcore.variables import as_groups, code, complete_rows
+from modelcore.variables import Variable, as_groups, code, complete_rows, described
 
 
 def default_severe(grades: tuple[str, ...]) -> tuple[str, ...]:
@@ -70,13 +70,23 @@ def structure(data: Histories, spec: EventSpec) -> tuple[EventModel, Histories, 
     units = {spelled[name]: unit for name, unit in spec.per.items()}
     arm = spelled.get(spec.treatment or "")
     crossed = {spelled[name] for name in spec.interactions}
+    if spec.control and arm is None:
+        raise refusal("A control is named, but no treatment.", "Name the treatment's column too.")
     if crossed and (arm is None or not crossed <= set(used) - {arm}):
         raise refusal("An interaction needs a treatment and a covariate of the model.", "Choose both.")
 
     variables = [
         variable.model_copy(update={"per": units.get(column, 1.0) if variable.level is None else 1.0})
         for column in used
-        for variable in code(rows.covariates[column], "arm" if column == arm else "baseline", references.get(column))
+        for variable in (
+            code(rows.covariates[column], "arm", references.get(column), spec.control)
+            if column == arm
+            else code(rows.covariates[column], "baseline", references.get(column))
+        )
+    ]
+    variables = [
+        variable.model_copy(update={"centred": variable.column in crossed})
+        for variable in described(variables, rows.covariates)
     ]
     terms = {}
     for component, own in columns.items():
@@ -86,7 +96,7 @@ def structure(data: Histories, spec: EventSpec) -> tuple[EventModel, Histories, 
         ]
         terms[component] = [(), *((index,) for index in members), *pairs]
     typical = {
-        column: _typical(rows.covariates[column], any(own.level for own in variables if own.column == column))
+        column: _typical(rows.covariates[column], next(each for each in variables if each.column == column))
         for column in used
     }
     model = EventModel(
@@ -97,14 +107,15 @@ def structure(data: Histories, spec: EventSpec) -> tuple[EventModel, Histories, 
         if severe
         else "No event is graded as severe, so the rate is fitted alone."
     )
+    if model.arms:
+        notes.append(model.arms.note)
     return model, rows, notes
 
 
-def _typical(values: pd.Series, grouped: bool) -> float | str:
-    if grouped:
+def _typical(values: pd.Series, variable: Variable) -> float | str:
+    if variable.level is not None:
         return str(as_groups(values).mode().iloc[0])
-    numbers = values.to_numpy()
-    return float(numbers.mean() >= 0.5) if ((numbers == 0) | (numbers == 1)).all() else float(f"{numbers.mean():.3g}")
+    return float(variable.typical >= 0.5) if variable.binary else variable.typical
 
 
 def pose(data: Histories, spec: EventSpec, earlier: Fit | None = None) -> tuple[EventModel, Study, Estimand]:

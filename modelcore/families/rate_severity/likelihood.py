@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import block_diag
 
 from modelcore.base import DAYS_A_YEAR, Array, Values, member_rows
 from modelcore.data.histories import Histories
-from modelcore.estimation.problem import NodeTerms
+from modelcore.estimation.problem import NodeTerms, WorkingRows
 from modelcore.families.rate_severity.hazards import Baseline
 
 
@@ -184,3 +185,15 @@ class EventConditional:
 
     def hessian(self) -> Array:
         return np.sum([self._hessians.pop(batch) for batch in sorted(self._hessians)], axis=0)
+
+    def working_rows(self, effects: Array) -> WorkingRows:
+        """A row for each subject's rate, and one for their severity."""
+        count, components = effects.shape
+        hessians = self.effect_terms(np.arange(count), effects)[2]
+        return WorkingRows(
+            subject=np.tile(np.arange(count), components),
+            information=-np.diagonal(hessians, axis1=1, axis2=2).T.ravel(),
+            design=block_diag(*self._events.designs),
+            by_effect=np.repeat(np.eye(components), count, axis=0),
+            directions=np.delete(np.eye(self._size), self._at_shape, axis=1),
+        )

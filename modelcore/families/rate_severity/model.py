@@ -1,13 +1,15 @@
 """The joint model of Sadatsafavi et al. (2016): a frailty hazard for events, and a logistic model of their severity."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 from pydantic import PositiveFloat
-from scipy.special import expit, stdtr, stdtrit
+from scipy.special import expit
 
+from modelcore.arms import Arms, treatment_column
 from modelcore.base import DAYS_A_YEAR, Array, Frozen, Values, listing
 from modelcore.data.histories import Histories
 from modelcore.estimation.blocks import RandomEffects
@@ -15,8 +17,8 @@ from modelcore.estimation.marginal import posterior_at
 from modelcore.estimation.problem import Estimand
 from modelcore.families.rate_severity.hazards import BASELINES, BaselineName, expected_events
 from modelcore.families.rate_severity.likelihood import EventLikelihood, Outcomes
-from modelcore.fits import Fit, Spec, interval
-from modelcore.variables import Variable, coarsened, complete_rows, matrix, treatment_column
+from modelcore.fits import Fit, Spec
+from modelcore.variables import Variable, coarsened, complete_rows, includes, levels_of, matrix
 
 RANDOM_EFFECTS = {
     "joint": "both, correlated", "separate": "both, uncorrelated", "rate": "on the rate alone",
@@ -75,6 +77,24 @@ class EventModel(Frozen):
         return [f"{component}.{self.term_name(term)}" for term in self.terms[component]]
 
     @property
+    def treatment(self) -> str | None:
+        """The column named as such, else a covariate of groups that is called like one."""
+        columns = [variable.column for variable in self.variables if variable.binary]
+        wanted = (self.spec.treatment or "").casefold()
+        return next((column for column in columns if column.casefold() == wanted), None) or treatment_column(columns)
+
+    @property
+    def arms(self) -> Arms | None:
+        column = self.treatment
+        if column is None:
+            return None
+        return Arms.of(column, levels_of(self.variables, column), self.spec.control, self.spec.references)
+
+    def interacting(self, component: str) -> list[int]:
+        """The covariates that the treatment's effect on a component depends on."""
+        return list(dict.fromkeys(term[1] for term in self.terms[component] if len(term) == 2))
+
+    @property
     def population(self) -> tuple[Array, Array]:
         """Patterns of the variables, and their shares. A fit that has none stored has its typical subject."""
         if self.shares:
@@ -86,19 +106,25 @@ class EventModel(Frozen):
         return self.model_copy(update={"patterns": patterns.tolist(), "shares": shares.tolist()})
 
     def designs(self, covariates: pd.DataFrame) -> list[Array]:
-        return self._designs_of(matrix(self.variables, covariates))
+        return self.designs_of(matrix(self.variables, covariates))
 
-    def _designs_of(self, variables: Array) -> list[Array]:
-        return [
-            np.column_stack([variables[:, list(term)].prod(axis=1) for term in terms]) for terms in self.terms.values()
-        ]
+    def designs_of(self, variables: Array) -> list[Array]:
+        """An interaction measures its covariate from the origin, so the treatment's own term is its effect there."""
+
+        def column(term: tuple[int, ...]) -> Array:
+            if len(term) < 2:
+                return variables[:, list(term)].prod(axis=1)
+            arm, covariate = term
+            return variables[:, arm] * (variables[:, covariate] - self.variables[covariate].origin)
+
+        return [np.column_stack([column(term) for term in terms]) for terms in self.terms.values()]
 
     def predictors(self, values: Values, covariates: pd.DataFrame) -> Array:
         """Subjects × components: log θ and the log odds of severe, without the random effects."""
         return self.predictors_of(values, matrix(self.variables, covariates))
 
     def predictors_of(self, values: Values, variables: Array) -> Array:
-        pairs = zip(self.terms, self._designs_of(variables), strict=True)
+        pairs = zip(self.terms, self.designs_of(variables), strict=True)
         return np.column_stack(
             [design @ [values[name] for name in self.names(component)] for component, design in pairs]
         )
@@ -171,18 +197,6 @@ class EventModel(Frozen):
 
 class EventFit(EventModel, Fit):
     @property
-    def degrees_of_freedom(self) -> int:
-        """Subjects less random effects, as in SAS NLMIXED."""
-        return max(self.study.subjects - len(self.varying), 1)
-
-    @property
-    def treatment(self) -> str | None:
-        """The column named as such, else a covariate that is called like one."""
-        columns = [variable.column for variable in self.variables]
-        wanted = (self.spec.treatment or "").casefold()
-        return next((column for column in columns if column.casefold() == wanted), None) or treatment_column(columns)
-
-    @property
     def group_columns(self) -> list[str]:
         return list(filter(None, [self.treatment]))
 
@@ -191,29 +205,33 @@ class EventFit(EventModel, Fit):
         kept = (name for name in values if name in variances or not name.startswith("sd["))
         return {variances.get(name, name): values[name] ** 2 if name in variances else values[name] for name in kept}
 
-    def t_intervals(self, estimate: Array, se: Array, scale: Array | str = "linear") -> dict[str, Array]:
-        lower, upper = interval(estimate, se, scale, stdtrit(self.degrees_of_freedom, 0.975))
-        p = 2 * stdtr(self.degrees_of_freedom, -np.abs(estimate) / np.where(se > 0, se, np.nan))
-        return {"lower": lower, "upper": upper, "p": np.where(np.asarray(scale) == "log", np.nan, p)}
-
     def table(self, derived: bool = True) -> pd.DataFrame:
-        """Intervals use t. That of a variance is the square of its SD's."""
-        table, estimated = super().table(derived), super().table(derived=False)
-        scales = np.array([parameter.scale for parameter in self.parameters.values()])
-        estimate, se = estimated[["estimate", "se"]].to_numpy().T
-        estimated = estimated.assign(**self.t_intervals(estimate, se, scales))
-        own = estimated.loc[table.index.str.replace("var[", "sd[")].set_axis(table.index)
-        powers = 1 + table.index.str.startswith("var[")
-        return table.assign(
-            lower=own["lower"] ** powers, upper=own["upper"] ** powers, p=own["p"], status=own["status"]
-        )
+        """The interval of a variance is the square of its SD's."""
+        table = super().table(derived)
+        if variances := [name for name in table.index if name.startswith("var[")]:
+            sds = super().table(derived=False).loc[[name.replace("var[", "sd[") for name in variances]]
+            table.loc[variances, ["lower", "upper"]] = sds[["lower", "upper"]].to_numpy() ** 2
+            table.loc[variances, "status"] = sds["status"].to_numpy()
+            table.loc[variances, "p"] = np.nan
+        return table
 
-    def term_label(self, term: tuple[int, ...]) -> str:
-        return " × ".join(self.variables[index].label for index in term)
+    def term_label(self, component: str, term: tuple[int, ...], at: Sequence[float] | None = None) -> str:
+        """With an interaction, each of its two variables' own effects holds at one value of the other: the reference
+        arm, and the covariates' origins unless `at` gives other values."""
+        label = " × ".join(self.variables[index].label for index in term)
+        interacting = self.interacting(component)
+        if len(term) != 1 or not interacting:
+            return label
+        if term[0] in interacting:
+            return f"{label}, in {self.treatment}: {levels_of(self.variables, self.treatment)[0]}"
+        if self.variables[term[0]].column == self.treatment:
+            values = [variable.origin * variable.per for variable in self.variables] if at is None else at
+            return f"{label}, at {', '.join(self.variables[index].at(values[index]) for index in interacting)}"
+        return label
 
     def meanings(self) -> dict[str, str]:
         found = {
-            name: f"{component.capitalize()}: {self.term_label(term) or 'all covariates at 0'}"
+            name: f"{component.capitalize()}: {self.term_label(component, term) or 'all covariates at 0'}"
             for component, terms in self.terms.items()
             for name, term in zip(self.names(component), terms, strict=True)
         }
@@ -232,7 +250,7 @@ class EventFit(EventModel, Fit):
         return 1.0 if name == "shape" else 0.0
 
     def restrictions_within(self, larger: Fit) -> dict[str, float | None] | None:
-        if not isinstance(larger, EventFit) or not set(self.variables) <= set(larger.variables):
+        if not isinstance(larger, EventFit) or not includes(larger.variables, self.variables):
             return None
         same_family = BASELINES[self.spec.hazard].cumulative is BASELINES[larger.spec.hazard].cumulative
         return super().restrictions_within(larger) if same_family else None

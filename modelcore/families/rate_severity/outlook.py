@@ -10,7 +10,7 @@ from scipy.special import expit, gammaln, log_expit, softmax, xlogy
 
 from modelcore.base import Array, Frozen, listing, refusal, validated
 from modelcore.families.rate_severity.model import EventFit
-from modelcore.variables import as_groups
+from modelcore.variables import levels_of
 
 MOST = 5  # counts from here on share a row
 _AXIS = np.linspace(-8, 8, 161)
@@ -34,10 +34,25 @@ class History(Frozen):
         return self
 
 
-def levels_of(fit: EventFit, column: str) -> list[str]:
-    """A covariate's groups, the reference first; none if it is a number."""
-    own = [variable for variable in fit.variables if variable.column == column and variable.level is not None]
-    return [str(own[0].reference), *(str(variable.level) for variable in own)] if own else []
+def bounds_of(fit: EventFit, column: str) -> tuple[float, float] | None:
+    """The range of a number in the study, where the fit has it."""
+    return next(variable.bounds for variable in fit.variables if variable.column == column)
+
+
+def _checked(fit: EventFit, column: str, value: float | str) -> float | str:
+    """As the fit codes it. A value that the study did not have is refused."""
+    if levels := levels_of(fit.variables, column):
+        level = value if isinstance(value, str) else f"{value:.12g}"
+        if level not in levels:
+            raise refusal(f"The study has no group “{level}”.", f"Choose from {listing(levels)}.", column=column)
+        return level if isinstance(fit.typical[column], str) else float(level)
+    if isinstance(value, str) or not np.isfinite(value):
+        raise refusal(f"“{value}” is not one of its values.", "Give a number.", column=column)
+    low, high = bounds_of(fit, column) or (-np.inf, np.inf)
+    if not low <= value <= high:
+        cause = f"The study had no patient near {value:g}, so it cannot speak for one."
+        raise refusal(cause, f"Give a value from {low:g} to {high:g}.", column=column)
+    return value
 
 
 def _predictors(fit: EventFit, covariates: Mapping[str, float | str]) -> Array:
@@ -45,18 +60,8 @@ def _predictors(fit: EventFit, covariates: Mapping[str, float | str]) -> Array:
         raise refusal(
             f"The fit has no covariate {listing(sorted(unknown))}.", f"It has {listing(fit.typical, 30) or 'none'}."
         )
-    patient = pd.DataFrame([fit.typical | dict(covariates)])
-    for column in patient:
-        levels, value = levels_of(fit, column), patient[column].iloc[0]
-        if (
-            as_groups(patient[column]).iloc[0] not in levels
-            if levels
-            else isinstance(value, str) or not np.isfinite(value)
-        ):
-            raise refusal(
-                f"“{value}” is not one of its values.", f"Give {listing(levels) or 'a number'}.", column=column
-            )
-    return fit.predictors(fit.values, patient)[0]
+    patient = fit.typical | {column: _checked(fit, column, value) for column, value in covariates.items()}
+    return fit.predictors(fit.values, pd.DataFrame([patient]))[0]
 
 
 def _poisson(counts: Array, mean: Array) -> Array:
@@ -85,13 +90,9 @@ def outlook(
     weights, counts = softmax(log_posterior), np.arange(MOST)
 
     arm = fit.treatment
-    choices: dict[str, float | str] = (
-        {level: level for level in levels_of(fit, arm)} or {"0": 0.0, "1": 1.0} if arm else {}
-    )
+    changes = {f"{arm}: {level}": {str(arm): level} for level in levels_of(fit.variables, arm)} or {"As now": {}}
     summaries, tables = [], []
-    for label, change in {f"{arm}: {name}": {str(arm): value} for name, value in choices.items()}.items() or [
-        ("As now", {})
-    ]:
+    for label, change in changes.items():
         ahead = _predictors(fit, covariates | change) + effects
         coming = np.diff(
             [

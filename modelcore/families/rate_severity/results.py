@@ -1,6 +1,7 @@
 """The paper's tables and figures, from a fit."""
 
 import warnings
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,8 @@ from modelcore.families.rate_severity.fitting import fit_events
 from modelcore.families.rate_severity.hazards import BASELINES
 from modelcore.families.rate_severity.model import EventFit
 from modelcore.families.rate_severity.regressions import both_regressions
-from modelcore.fits import interval, p_value
+from modelcore.intervals import Estimates, wald
+from modelcore.variables import levels_of
 
 HAZARD_RATIO = "Hazard ratio"
 ACCELERATION = "Acceleration factor"
@@ -23,34 +25,92 @@ RATE, SHARE = "Events in the first year", "Share that is severe"
 _RATIO_COLUMNS = ["term", "measure", "estimate", "lower", "upper", "p"]
 
 
-def ratios(fit: EventFit) -> pd.DataFrame:
-    """Each term's hazard ratio exp(shape·β), where hazards are proportional, its exp(−β), and its odds ratio."""
-    measures = {ACCELERATION: "rate", ODDS_RATIO: "severity"}
-    measures = ({HAZARD_RATIO: "rate"} if BASELINES[fit.spec.hazard].proportional else {}) | measures
-    rows = [
-        (fit.term_label(term), measure, name)
-        for measure, component in measures.items()
-        if component in fit.terms
-        for term, name in zip(fit.terms[component], fit.names(component), strict=True)
-        if term
-    ]
+def _measures(fit: EventFit) -> dict[str, str]:
+    """Each kind of ratio that the fit has, with its component."""
+    measures = {HAZARD_RATIO: "rate"} if BASELINES[fit.spec.hazard].proportional else {}
+    measures |= {ACCELERATION: "rate", ODDS_RATIO: "severity"}
+    return {measure: component for measure, component in measures.items() if component in fit.terms}
+
+
+def _ratios_of(fit: EventFit, measure: str, contrasts: Array) -> pd.DataFrame:
+    """`contrasts` has a row of weights on the coefficients of the measure's component for each ratio."""
+    names = fit.names(_measures(fit)[measure])
 
     def logs(values: Values) -> Array:
-        factors = {HAZARD_RATIO: values.get("shape", 1.0), ACCELERATION: -1, ODDS_RATIO: 1}
-        return np.array([factors[measure] * values[name] for _, measure, name in rows])
+        factor = {HAZARD_RATIO: values.get("shape", 1.0), ACCELERATION: -1, ODDS_RATIO: 1}[measure]
+        return np.column_stack([factor * values[name] for name in names]) @ contrasts.T
 
-    estimate, se, _ = fit.delta(logs)
-    limits = fit.t_intervals(estimate, se)
-    table = pd.DataFrame([row[:2] for row in rows], columns=_RATIO_COLUMNS[:2])
-    return table.assign(
-        estimate=np.exp(estimate), lower=np.exp(limits["lower"]), upper=np.exp(limits["upper"]), p=limits["p"]
-    )
+    return _exponentiated(fit.estimates(logs)).assign(measure=measure)
+
+
+def _exponentiated(logs: Estimates) -> pd.DataFrame:
+    table = logs.frame()
+    return np.exp(table[["estimate", "lower", "upper"]]).assign(p=table["p"])
+
+
+def _arm_contrasts(fit: EventFit, component: str, arm: int, patients: Array) -> Array:
+    """An arm against the reference, for patients with these rows of variables."""
+    untreated = patients * [variable.column != fit.treatment for variable in fit.variables]
+    place = list(fit.terms).index(component)
+    return fit.designs_of(untreated + np.eye(len(fit.variables))[arm])[place] - fit.designs_of(untreated)[place]
+
+
+def _typical_patient(fit: EventFit) -> Array:
+    return np.array([[variable.typical / variable.per for variable in fit.variables]])
+
+
+def _term_contrasts(fit: EventFit, component: str) -> tuple[list[str], Array]:
+    """Every term but the intercept, the treatment's at the typical patient."""
+    terms = fit.terms[component]
+    contrasts = np.eye(len(terms))
+    for row, term in enumerate(terms):
+        if len(term) == 1 and fit.variables[term[0]].column == fit.treatment:
+            contrasts[row] = _arm_contrasts(fit, component, term[0], _typical_patient(fit))[0]
+    typical = [variable.typical for variable in fit.variables]
+    return [fit.term_label(component, term, typical) for term in terms[1:]], contrasts[1:]
+
+
+def ratios(fit: EventFit) -> pd.DataFrame:
+    """Each term's hazard ratio exp(shape·β), where hazards are proportional, its exp(−β), and its odds ratio."""
+    parts = []
+    for measure, component in _measures(fit).items():
+        labels, contrasts = _term_contrasts(fit, component)
+        parts.append(_ratios_of(fit, measure, contrasts).assign(term=labels))
+    return pd.concat(parts, ignore_index=True)[_RATIO_COLUMNS]
+
+
+def interactions(fit: EventFit, points: int = 21) -> pd.DataFrame:
+    """The treatment's ratios over the values of each covariate that it interacts with, the others being typical."""
+    arms = [index for index, variable in enumerate(fit.variables) if variable.column == fit.treatment]
+    parts = [pd.DataFrame(columns=["term", "measure", "covariate", "group", "value", *_RATIO_COLUMNS[2:]])]
+    for measure, component in _measures(fit).items():
+        for column in dict.fromkeys(fit.variables[index].column for index in fit.interacting(component)):
+            labels, patients = _patients_along(fit, column, points)
+            for arm in arms:
+                table = _ratios_of(fit, measure, _arm_contrasts(fit, component, arm, patients))
+                parts.append(table.assign(term=fit.variables[arm].label, covariate=column, **labels))
+    return pd.concat(parts[1:] or parts, ignore_index=True)[parts[0].columns]
+
+
+def _patients_along(fit: EventFit, column: str, points: int) -> tuple[dict[str, Any], Array]:
+    """Typical patients but for one covariate, which runs through its groups or its range."""
+    indices = [index for index, variable in enumerate(fit.variables) if variable.column == column]
+    variable = fit.variables[indices[0]]
+    if variable.binary:
+        labels = {"group": levels_of(fit.variables, column), "value": np.nan}
+        values = np.eye(len(indices) + 1)[:, 1:]
+    else:
+        values = np.linspace(*variable.bounds or (variable.typical,) * 2, points)[:, None]
+        labels = {"group": None, "value": values[:, 0]}
+    patients = np.repeat(_typical_patient(fit), len(values), axis=0)
+    patients[:, indices] = values / variable.per
+    return labels, patients
 
 
 def conventional(fit: EventFit, data: Histories) -> pd.DataFrame:
     """The rate's terms by negative-binomial regression of the counts, and by Cox regression of the first event."""
     rows = fit.rows(data)
-    labels = [fit.term_label(term) for term in fit.terms["rate"][1:]]
+    labels = [fit.term_label("rate", term) for term in fit.terms["rate"][1:]]
     if not labels:
         return pd.DataFrame(columns=_RATIO_COLUMNS)
     design, outcomes = fit.designs(rows.covariates)[0][:, 1:], fit.outcomes(rows)
@@ -58,10 +118,9 @@ def conventional(fit: EventFit, data: Histories) -> pd.DataFrame:
     standard = (design - design.mean(axis=0)) / units
     measures, parts = ("Rate ratio (negative binomial)", "Hazard ratio, first event (Cox)"), []
     with warnings.catch_warnings(action="ignore"):
-        for measure, own in zip(measures, both_regressions(rows, outcomes, standard), strict=True):
-            columns = [labels, measure, *np.exp([own[0], *interval(*own)] / units), p_value(*own)]
-            parts.append(pd.DataFrame(dict(zip(_RATIO_COLUMNS, columns, strict=True))))
-    return pd.concat(parts, ignore_index=True)
+        for measure, (estimate, se) in zip(measures, both_regressions(rows, outcomes, standard), strict=True):
+            parts.append(_exponentiated(wald(estimate / units, se / units)).assign(term=labels, measure=measure))
+    return pd.concat(parts, ignore_index=True)[_RATIO_COLUMNS]
 
 
 def _natural(fit: EventFit, predictors: Array) -> dict[str, Array]:
@@ -115,10 +174,10 @@ def sensitivity(fit: EventFit, data: Histories) -> pd.DataFrame:
     fits = {"As fitted": fit} | {
         name: fit_events(data, fit.spec.model_copy(update=change), fit, silent) for name, change in changes.items()
     }
-    arms = [variable.label for variable in fit.variables if variable.column == fit.treatment]
+    arms = tuple(variable.label for variable in fit.variables if variable.column == fit.treatment)
     parts = []
     for scenario, own in fits.items():
-        effects = ratios(own)[lambda table: table["term"].isin(arms)]
+        effects = ratios(own)[lambda table: table["term"].str.startswith(arms)]
         effects = effects[(effects["measure"] != ACCELERATION) | (not BASELINES[fit.spec.hazard].proportional)]
         link = (
             own.table()

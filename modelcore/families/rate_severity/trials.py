@@ -22,7 +22,8 @@ from modelcore.trials.courses import prediction
 from modelcore.trials.design import ARM, Analysis
 from modelcore.trials.scenario import Scenario
 
-_REFERENCE_SIZE, _MOST_EVENTS = 20_000, 200
+_REFERENCE_SIZE = 20_000
+_MOST_EVENTS_A_PATIENT, _MOST_EVENTS = 200, 500_000
 
 
 class EventDesign:
@@ -37,15 +38,15 @@ class EventDesign:
         self._covariates = [variable.name for variable in fit.variables if variable.column != fit.treatment]
         self._units = np.array([variable.per for variable in fit.variables])[self._is_covariate]
         patterns, shares = fit.population
-        self._patterns = patterns * self._is_covariate
+        self._control = self._control_variables()
+        self._patterns = patterns * self._is_covariate + self._control
         self._shares = design.mixed(
             self._covariates, patterns[:, self._is_covariate] * self._units, shares, scenario.mix
         )
         self.values = design.overridden(fit, scenario, fit.values)
         self._enrol_reference()
         total = self._expected(0.0, self._years).mean()
-        if not total < _MOST_EVENTS:
-            raise refusal(f"A patient would have over {_MOST_EVENTS} events.", "Check the overridden values.")
+        events = _checked_events(scenario, total)
         speeds = [
             _solve(lambda step: self._expected(step, self._years).mean(), arm.rate_ratio * total)
             if arm.rate_ratio != 1
@@ -58,7 +59,7 @@ class EventDesign:
         self._centre = self._own[:, 0].mean()
         self._spread = max(self._own[:, 0].std(), 1e-6)
         self._hazard = design.dropout_hazard(scenario.dropout, self._leaving(self._own))
-        self.per_second = 1 / (0.04 + 1e-4 * scenario.patients)
+        self.per_second = 1 / (0.04 + 1e-4 * scenario.patients + 1e-5 * events)
         self.analyses = {
             "model": Analysis("Rate-severity model", "Log rate ratio" if self._proportional else "Log speed of events"),
             "negative_binomial": Analysis("Negative binomial", "Log rate ratio"),
@@ -67,8 +68,15 @@ class EventDesign:
 
     @staticmethod
     def starting_point(fit: EventFit) -> dict[str, Any]:
-        arms = [{"name": "Placebo"}, {"name": "Active", "rate_ratio": 0.7}]
+        arms = design.starting_arms(fit.arms, rate_ratio=0.7)
         return {"arms": arms, "days": 365, "dropout": 0.15}
+
+    def _control_variables(self) -> Array:
+        """Every arm starts from the fit's control."""
+        arms = self._fit.arms
+        control = arms.known_control() if arms else None
+        is_control = np.array([(variable.level or "1") == control for variable in self._fit.variables], bool)
+        return is_control & ~self._is_covariate
 
     def _draw(self, values: Values, patterns: Array, generator: np.random.Generator) -> Array:
         """Each patient's own log speed and log odds."""
@@ -131,7 +139,7 @@ class EventDesign:
     def analyse(self, trial: Histories) -> Array:
         """Every analysis adjusts for one risk score, which is what the covariates add up to in the scenario's model."""
         scenario, count = self.scenario, len(trial.subject_ids)
-        variables = np.zeros((count, len(self._is_covariate)))
+        variables = np.tile(1.0 * self._control, (count, 1))
         variables[:, self._is_covariate] = trial.covariates[self._covariates].to_numpy() / self._units
         scores = self._fit.predictors_of(self.values, variables)
         varying = {
@@ -141,7 +149,7 @@ class EventDesign:
         }
         arms = trial.covariates[ARM].cat.codes.to_numpy()[:, None] == np.arange(1, len(scenario.arms))
         results = np.full((len(self.analyses), arms.shape[1], 3), count - len(scenario.arms), float)
-        results[[0, *[3] * self._graded], :, :2] = self._by_the_model(trial, varying)
+        results[[0, *[3] * self._graded]] = self._by_the_model(trial, varying)
         terms = np.column_stack(
             [arms, *([varying["rate"] - varying["rate"].mean()] if "rate" in varying else [])]
         ).astype(float)
@@ -151,7 +159,7 @@ class EventDesign:
         return results
 
     def _by_the_model(self, trial: Histories, scores: dict[str, Array]) -> Array:
-        """[component, arm, estimate / SE]."""
+        """[component, arm, estimate / SE / degrees of freedom]."""
         names = [arm.name for arm in self.scenario.arms]
         spec = EventSpec(
             hazard=self._fit.spec.hazard, random=self._fit.spec.random, treatment=ARM, references={ARM: names[0]},
@@ -163,19 +171,21 @@ class EventDesign:
         }
         fit = design.refitted(pose, replace(trial, covariates=trial.covariates[[ARM]].assign(**scores)), spec, start)
         if fit is None:
-            return np.full((len(self._fit.terms), len(names) - 1, 2), np.nan)
+            return np.full((len(self._fit.terms), len(names) - 1, 3), np.nan)
         terms = [ARM] if len(names) == 2 else [f"{ARM}[{name}]" for name in names[1:]]
 
         def effects(values: Values) -> Array:
-            return self._reported(
-                np.array([[values[f"{component}.{term}"] for term in terms] for component in self._fit.terms]), values
+            coefficients = np.array(
+                [[values[f"{component}.{term}"] for term in terms] for component in self._fit.terms]
             )
+            return np.moveaxis(self._reported(coefficients, values), -1, 0)
 
-        return np.stack(fit.delta(effects)[:2], axis=-1)
+        return design.figures_of(fit.estimates(effects))
 
     def _reported(self, effects: Array, values: Values) -> Array:
         """Where hazards are proportional, the log speed times the shape is the log rate ratio."""
-        return effects * np.array([values.get("shape", 1.0) if self._proportional else 1.0, 1.0])[: len(effects), None]
+        rate, *severity = effects
+        return np.array([rate * values.get("shape", 1.0) if self._proportional else rate, *severity])
 
     def truths(self) -> Array:
         rate, *severity = self._reported(self._effects[1:].T, self.values)
@@ -201,6 +211,19 @@ class EventDesign:
         effects = pd.DataFrame(self._effects[1:], columns=["Log speed", "Log odds of severe"][: len(self._fit.terms)])
         effects.insert(0, "arm", [arm.name for arm in self.scenario.arms[1:]])
         return {"course": pd.concat(parts, ignore_index=True), "effects": effects.assign(eligible=self._eligible_share)}
+
+
+def _checked_events(scenario: Scenario, in_control: float) -> float:
+    """The events that one trial expects, given a control patient's."""
+    for arm in scenario.arms:
+        if not arm.rate_ratio * in_control < _MOST_EVENTS_A_PATIENT:
+            cause = f"A patient of {arm.name} would have over {_MOST_EVENTS_A_PATIENT} events."
+            raise refusal(cause, "Check the rate, its ratio and any overridden values.")
+    events = in_control * sum(arm.rate_ratio * arm.size for arm in scenario.arms)
+    if events > _MOST_EVENTS:
+        cause = f"One trial would have {events:,.0f} events; the limit is {_MOST_EVENTS:,}."
+        raise refusal(cause, "Use fewer patients, a lower rate or a shorter trial.")
+    return events
 
 
 def _solve(rate_at: Callable[[float], float], wanted: float) -> float:
