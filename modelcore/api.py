@@ -1,6 +1,7 @@
 """Fitting and checking in one call each. The command and the server's jobs go through these too."""
 
 import json
+import os
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -52,7 +53,9 @@ def load_fit(text: str | bytes) -> Fit:
 
 
 def kernels_are_compiled(models: Iterable[str] = FAMILIES) -> bool:
-    return all((kernel_folder() / model).exists() for model in models)
+    """True also for a folder that cannot be written: nothing would ever appear there to wait for."""
+    folder = kernel_folder()
+    return not os.access(folder, os.W_OK) or all((folder / model).exists() for model in models)
 
 
 @cache
