@@ -2,12 +2,12 @@
 
 window.dash_clientside = Object.assign(window.dash_clientside || {}, {
   symptrace: {
-    showFigure(content, scheme, templates) {
+    showFigure(content, _schemeChanged, templates) {
       const skip = window.dash_clientside.no_update;
       if (!content?.figure) return [skip, skip, content?.note ?? ""];
       // Plotly writes into the figure that it is given.
       const { data, layout } = structuredClone(content.figure);
-      scheme ??= document.documentElement.dataset.mantineColorScheme; // the toggle knows only after a click
+      const scheme = document.documentElement.dataset.mantineColorScheme;
       return [{ data, layout: { ...layout, template: templates[scheme] } }, { height: layout.height }, content.note];
     },
     showTable(content, clicks) {
@@ -92,3 +92,8 @@ window.dash_clientside = Object.assign(window.dash_clientside || {}, {
     chooser.click();
   });
 }
+
+// Figures follow the page's own colour scheme, because the toggle does not know the system's.
+new MutationObserver(() => {
+  if (document.querySelector(".view")) window.dash_clientside.set_props("colour-scheme", { data: Date.now() });
+}).observe(document.documentElement, { attributeFilter: ["data-mantine-color-scheme"] });

@@ -24,7 +24,7 @@ from components.parts import download_menu
 from components.tables import grid, grid_content, shown_table
 from modelcore.spreadsheets import to_csv, to_excel
 
-THEME_TOGGLE, TEMPLATE_STORE = "theme", "figure-templates"
+SCHEME_STORE, TEMPLATE_STORE = "colour-scheme", "figure-templates"
 _FORMATS = {"svg": "Figure as SVG", "png": "Figure as PNG", "csv": "Table as CSV", "xlsx": "Table as Excel"}
 _GRAPH: Any = {
     "displayModeBar": False,
@@ -104,7 +104,7 @@ clientside_callback(
     Output(_part("graph", MATCH), "style"),
     Output(_part("note", MATCH), "children"),
     Input(_part("content", MATCH), "data"),
-    Input(THEME_TOGGLE, "computedColorScheme"),
+    Input(SCHEME_STORE, "data"),
     State(TEMPLATE_STORE, "data"),
 )
 clientside_callback(

@@ -54,7 +54,7 @@ class Arms(NamedTuple):
     @property
     def note(self) -> str:
         if self.control:
-            return f"The control is {self.column}: {self.control}."
+            return f"The control group of {self.column} is {self.control}."
         return (
             f"No group of {self.column} is named like a control, so effects are against {self.levels[0]}. "
             "Name the control to get a placebo response, and to simulate trials from this fit."

@@ -11,7 +11,7 @@ from components.parts import address, card, empty_state, health_badge, link_butt
 from components.tables import HEADERS
 from modelcore.comparison import JOINED
 from pages.common.selection import DATASET, dataset_page
-from workspace.records import DatasetRecord, FitRecord
+from workspace.records import DatasetRecord
 from workspace.server import current
 
 register_page(__name__, "/compare", "Compare fits", "Model", 11, needs_data=False)
@@ -19,7 +19,7 @@ register_page(__name__, "/compare", "Compare fits", "Model", 11, needs_data=Fals
 
 @dataset_page("Compare fits", "/compare")
 def layout(record: DatasetRecord, _: dict[str, str]) -> list[Any]:
-    fits = {fit.id: fit.name for fit in current().all(FitRecord, dataset=record.id)}
+    fits = {fit.id: fit.name for fit in current().readable_fits(dataset=record.id)}
     if not fits:
         return [
             empty_state("This dataset has no fits yet.", link_button("Fit a model", address("/fit", dataset=record.id)))
@@ -39,8 +39,9 @@ def layout(record: DatasetRecord, _: dict[str, str]) -> list[Any]:
 
 @callback(Output("compare-tables", "children"), view.output("comparison"), Input("compare-reference", "value"), DATASET)
 def _compare(reference: str | None, dataset: str) -> tuple[list[Any], dict[str, Any]]:
-    names = {record.id: record.name for record in reversed(current().all(FitRecord, dataset=dataset))}
-    fits = {fit: current().fit(fit) for fit in names}
+    oldest_first = list(current().readable_fits(dataset=dataset).items())[::-1]
+    names = {record.id: record.name for record, _ in oldest_first}
+    fits = {record.id: fit for record, fit in oldest_first}
     table, cards = modelcore.compare(fits, reference), []
     names |= {pair: JOINED.join(names[fit] for fit in pair.split(JOINED)) for pair in table.index}
     figures = ["ofv", "delta_ofv", "aic", "bic", *["dic"] * bool(table["dic"].notna().any())]

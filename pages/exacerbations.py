@@ -26,9 +26,9 @@ _RULE = {"large_rise": "A rise of", "large_days": "for days", "small_rise": "or 
 def layout(selected: Selected) -> list[Any]:
     (record, fit), scale = selected, selected.scale_name
     specs = {
-        each: current().fit(each.id).spec
-        for each in current().all(FitRecord, dataset=record.dataset)
-        if each.id != record.id and current().fit(each.id).spec.model == fit.spec.model
+        each: other.spec
+        for each, other in current().readable_fits(dataset=record.dataset).items()
+        if each.id != record.id and other.spec.model == fit.spec.model
     }
     # The paper's contrast is with and without Markov elements.
     markov = dict(fit.spec).get("met") != "none"

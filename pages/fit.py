@@ -30,7 +30,7 @@ from modelcore.variables import as_groups
 from pages.common.selection import DATASET, Selected, dataset_page
 from pages.common.shell import go_to
 from pages.common.watch import Watch, finished
-from workspace.records import PUBLISHED, DatasetRecord, FitRecord, Job
+from workspace.records import DatasetRecord, FitRecord, Job
 from workspace.server import current
 
 register_page(__name__, "/fit", "Fit a model", "Model", 10, needs_data=False)
@@ -43,18 +43,15 @@ _CONTROL = fields.CONTROL["reference"]
 def layout(record: DatasetRecord, query: dict[str, str]) -> list[Any]:
     workspace = current()
     data = workspace.dataset(record.id)
-    fits = workspace.all(FitRecord, dataset=record.id)
+    fits = workspace.readable_fits(dataset=record.id)
     start = next((fit for fit in fits if fit.id == query.get("start")), None)
     earlier = workspace.fit(start.id).spec if start else None
     suited = [name for name, family in FAMILIES.items() if isinstance(data, family.data)]
     model = earlier.model if earlier else query["model"] if query.get("model") in suited else suited_model(data)
     if query.get("items") and workspace.all(FitRecord, id=query.get("of", "")) and model != "rate-severity":
         earlier = _with_short_form(data, model, Selected.of(query["of"]), query["items"])
-    saved = {
-        fit: name
-        for fit, name in workspace.fit_names().items()
-        if fit not in PUBLISHED and isinstance(workspace.fit(fit), IrtFit)
-    }
+    names = workspace.fit_names()
+    saved = {each.id: names[each.id] for each, fit in workspace.readable_fits().items() if isinstance(fit, IrtFit)}
     buttons = [
         dmc.Button("Fit", id={"run": "one"}, miw=110),
         dmc.Button(FORMS[model].LADDER, id={"run": "ladder"}, variant="light"),
@@ -244,7 +241,7 @@ def _submit(clicks: list[int], *arguments: Any) -> Any:
     done = [make_spec(job.arguments["spec"]) for job in jobs]
     if ctx.triggered_id["run"] == "ladder":
         specs = ladder(specs[0], workspace.dataset(dataset))
-        done += [workspace.fit(fit.id).spec for fit in workspace.all(FitRecord, dataset=dataset)]
+        done += [fit.spec for fit in workspace.readable_fits(dataset=dataset).values()]
     record = workspace.get(DatasetRecord, dataset)
     for spec in specs:
         if spec not in done:

@@ -7,6 +7,7 @@ import dash_mantine_components as dmc
 from dash import ALL, Input, Output, State, callback, ctx, dcc, html, no_update
 
 from components.parts import address, card, empty_state, health_badge, link_button, page, register_page
+from modelcore import Fit
 from modelcore.base import counted
 from pages.common.watch import Watch, describe
 from workspace.records import DatasetRecord, FitRecord, Job, Record, ScenarioRecord, Upload
@@ -70,12 +71,14 @@ def _row(kind: str, record: Record, *details: Any, weight: int = 400) -> dmc.Gro
     return dmc.Group([name, *details, when, delete], gap="sm", className=f"row-{kind}")
 
 
-def _fit_rows(records: list[FitRecord]) -> list[dmc.Group]:
+def _fit_rows(records: list[FitRecord], readable: dict[FitRecord, Fit]) -> list[dmc.Group]:
     return [
         _row(
             "fit",
             fit,
-            health_badge(current().fit(fit.id).health),
+            health_badge(readable[fit].health)
+            if fit in readable
+            else dmc.Badge("File lost", color="red", variant="light"),
             link_button("Results", address("/estimates", dataset=fit.dataset, fit=fit.id), variant="light", size="xs"),
         )
         for fit in records
@@ -85,9 +88,9 @@ def _fit_rows(records: list[FitRecord]) -> list[dmc.Group]:
 @callback(Output("library-records", "children"), watch.news, Input("library-deleted", "data"))
 def _records(*_: Any) -> list[Any]:
     workspace, cards = current(), []
-    datasets = workspace.all(DatasetRecord)
+    datasets, readable = workspace.all(DatasetRecord), workspace.readable_fits()
     for dataset in datasets:
-        fits = _fit_rows(workspace.all(FitRecord, dataset=dataset.id))
+        fits = _fit_rows(workspace.all(FitRecord, dataset=dataset.id), readable)
         heading = _row(
             "dataset", dataset, link_button("Fit a model", address("/fit", dataset=dataset.id), size="xs"), weight=600
         )
@@ -103,7 +106,7 @@ def _records(*_: Any) -> list[Any]:
         for upload in workspace.all(Upload)
         if upload.id not in {dataset.upload for dataset in datasets}
     ]
-    imported = _fit_rows([fit for fit in workspace.all(FitRecord) if not fit.dataset])
+    imported = _fit_rows([fit for fit in workspace.all(FitRecord) if not fit.dataset], readable)
     scenarios = [
         _row("scenario", each, link_button("Open", address("/what-if", scenario=each.id), variant="light", size="xs"))
         for each in workspace.all(ScenarioRecord)

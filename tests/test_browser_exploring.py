@@ -9,8 +9,8 @@ import pytest
 from playwright.sync_api import expect
 
 import modelcore
-from tests.helpers import study
-from tests.running import Visitor
+from tests.helpers import INPUTS, study
+from tests.running import Visitor, until
 
 
 def test_the_sickest_tenth_is_two_clicks_away_and_a_short_form_reaches_a_trial(user):
@@ -138,3 +138,22 @@ def test_axe_finds_nothing_serious_on_the_pages_without_data(browser, site, sche
         user.visit(path)
         assert user.barriers() == [], path
     user.page.context.close()
+
+
+def test_an_unrecognised_control_is_asked_for_and_figures_follow_the_systems_theme(user, tmp_path):
+    rows = pd.read_csv(INPUTS / "three_arms.csv").replace({"arm": {"High": "A", "Low": "B", "Placebo": "C"}})
+    rows.to_csv(tmp_path / "coded.csv", index=False)
+    user.upload(tmp_path / "coded.csv")
+    user.import_and_go_on()
+    user.choose("Randomised arm", "arm")
+    user.sees("No group of arm is named like a control")
+    user.choose("Control group of arm", "C")
+    user.fit()
+    user.open("Course and effects")
+    user.sees("Placebo response (arm: C)")
+
+    user.figure("course", "C, model")
+    paper = user.view("course").locator(".main-svg").first
+    light = paper.evaluate("svg => svg.style.background")
+    user.page.emulate_media(color_scheme="dark")
+    until(lambda: paper.evaluate("svg => svg.style.background") != light, 20)

@@ -82,6 +82,13 @@ def test_a_deletion_that_a_crash_cut_short_is_finished(home, monkeypatch):
     assert Store(home).query("SELECT * FROM deletions") == []
 
 
+def test_a_lost_fit_leaves_the_others_listed(home):
+    workspace = workspace_of(home)
+    lost, *others = workspace.all(FitRecord)
+    (home / "fits" / f"{lost.id}.json").unlink()
+    assert list(workspace.readable_fits()) == others
+
+
 def test_a_record_whose_file_is_gone_or_cut_says_so_and_can_be_deleted(home):
     workspace = workspace_of(home)
     gone, cut, *_ = workspace.all(DatasetRecord)

@@ -51,6 +51,7 @@ def test_rates_of_progression_leave_shifts_out(trial, three_arms):
 
     flat = modelcore.fit(three_arms, treatment={"arm": "arm"}, met="constant", fixed={"slope": 0, "sd[slope]": 0})
     assert (modelcore.patient_list(flat, three_arms)["points_a_year"] == 0).all()
+    assert set(modelcore.rates(flat, "arm")["effect"]) == {"arm: Placebo", "arm: Low", "arm: High"}
 
 
 @pytest.mark.parametrize(

@@ -92,7 +92,10 @@ def rates(fit: IrtFit, by: str | None = None) -> pd.DataFrame:
         return changes.reshape(len(changes), -1) @ contrasts.T
 
     table = _with_intervals(fit, yearly_changes, None, row=range(len(rows)))
-    return pd.DataFrame([row[:-1] for row in rows], columns=_COLUMNS[:3]).join(table)[_COLUMNS]
+    table = pd.DataFrame([row[:-1] for row in rows], columns=_COLUMNS[:3]).join(table)[_COLUMNS]
+    # Groups that differ by a shift alone share their rate, and leave no difference to report.
+    is_difference = (contrasts != 0).sum(axis=1) > 1
+    return table[~(is_difference & (table["estimate"].abs() < 1e-12))].reset_index(drop=True)
 
 
 def trajectories(fit: IrtFit, by: str | None = None, points: int = 21) -> pd.DataFrame:

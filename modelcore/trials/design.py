@@ -65,8 +65,11 @@ def reference_generator() -> np.random.Generator:
 
 def starting_arms(fitted: Arms | None, **effect: float) -> list[dict[str, Any]]:
     """The first is the fit's control, under its own name if that says anything."""
-    control = fitted.control if fitted else None
-    name = control[:60] if control and len(control) > 1 and control.casefold() not in ("no", "false") else "Placebo"
+    name = fitted.control[:60] if fitted and fitted.control else "Placebo"
+    if name.casefold() in ("0", "n", "no", "false"):
+        name = "Placebo"
+    elif len(name) == 1:
+        name = f"Control ({name})"
     return [{"name": name}, {"name": "New" if name.casefold() == "active" else "Active", **effect}]
 
 

@@ -122,7 +122,7 @@ def fit_page(title: str, path: str) -> Callable[[Layout], Layout]:
             if not workspace.all(FitRecord, id=fit):
                 within = {"dataset": dataset} if workspace.all(DatasetRecord, id=dataset) else {}
                 published = [] if within else [workspace.get(FitRecord, name) for name in PUBLISHED]
-                records = [*workspace.all(FitRecord, **within)[:30], *published]
+                records = [*list(workspace.readable_fits(**within))[:30], *published]
                 names = workspace.fit_names()
                 links = [
                     (names[each.id], address(path, dataset=each.dataset, fit=each.id))

@@ -10,7 +10,7 @@ from dash import Input, Output, State, callback, clientside_callback, dcc, html,
 
 from components.figures.style import FONT, TEMPLATES
 from components.parts import address, icon
-from components.view import TEMPLATE_STORE, THEME_TOGGLE
+from components.view import SCHEME_STORE, TEMPLATE_STORE
 from modelcore import InputError
 from modelcore.api import kernels_are_compiled, suited_model
 from pages.common.selection import suits
@@ -58,7 +58,7 @@ def shell() -> dmc.MantineProvider:
                 **{"aria-label": "Fit"},
             ),
             dmc.ColorSchemeToggle(
-                id=THEME_TOGGLE,
+                id="theme",
                 lightIcon=icon("sun"),
                 darkIcon=icon("moon"),
                 color="gray",
@@ -94,6 +94,7 @@ def shell() -> dmc.MantineProvider:
     )
     machinery = [
         dcc.Location(id=LOCATION, refresh="callback-nav"),
+        dcc.Store(id=SCHEME_STORE),
         dcc.Store(id=TEMPLATE_STORE, data=TEMPLATES),
         dcc.Interval(id="compile-poll", interval=1000),
         dmc.NotificationContainer(id="notifications"),

@@ -3,7 +3,7 @@
 import json
 import secrets
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,7 +12,7 @@ from zipfile import BadZipFile
 import pandas as pd
 from pyarrow import ArrowInvalid
 
-from modelcore import Fit, load_fit
+from modelcore import Fit, InputError, load_fit
 from modelcore.base import refusal
 from modelcore.compiled import source_hash
 from modelcore.data.dataset import Data
@@ -125,6 +125,14 @@ class OwnedRecords:
         if shared := self._open_to_all(str(fit)):
             return _read_shared_fit(self._store.path("fits", shared[1], ".json"))
         return _read_fit(self._store.path("fits", self.get(FitRecord, fit).id, ".json"))
+
+    def readable_fits(self, **where: str | None) -> dict[FitRecord, Fit]:
+        """Newest first. One whose file is lost says so on its own pages, and does not spoil a list of the others."""
+        found = {}
+        for record in self.all(FitRecord, **where):
+            with suppress(InputError):
+                found[record] = self.fit(record.id)
+        return found
 
     def fit_names(self) -> dict[str, str]:
         """The published fits, then the owner's with their datasets."""
