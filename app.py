@@ -6,7 +6,7 @@ from pathlib import Path
 
 from dash import Dash
 
-from modelcore.base import refusal
+from modelcore.common.errors import refusal
 from pages.common.shell import report_error, shell
 from workspace.access import is_loopback
 from workspace.server import MAX_REQUEST_BYTES, Host

@@ -13,7 +13,7 @@ _INTERRUPTED, _CLOSED_PIPE = 130, 141  # as a shell reports SIGINT and SIGPIPE
 def main(argv: Sequence[str] | None = None) -> int:
     gc.set_threshold(50_000)  # before the imports, which otherwise spend a fifth of their time collecting nothing
     from commands import fitting, reading, serving, simulating
-    from modelcore.base import InputError
+    from modelcore.common.errors import InputError
 
     words = list(sys.argv[1:] if argv is None else argv)
     if not words or words[0].startswith(("--host", "--port")):

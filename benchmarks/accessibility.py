@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import modelcore
-from tests.running import Server, Visitor, chromium
+from tests.support.running import Server, Visitor, chromium
 
 LOOKS = (("light", 1280, 720), ("dark", 820, 1100), ("dark", 1280, 720), ("light", 820, 1100))
 STUDIES = {

@@ -4,7 +4,7 @@ import statistics
 import time
 
 from benchmarks.timing import PAPERS, report, study_file, timed
-from tests.running import Server, Visitor, chromium
+from tests.support.running import Server, Visitor, chromium
 
 _REDRAW = """async ([view, component, value]) => {
   const plot = document.querySelector(`[data-view='${view}'] .js-plotly-plot`);

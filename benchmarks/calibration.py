@@ -10,7 +10,7 @@ import pandas as pd
 from joblib import Parallel, delayed, parallel_config
 
 import modelcore
-from modelcore.compiled import cores, serially
+from modelcore.common.compiled import cores, serially
 from modelcore.diagnostics.bands import share_inside
 from modelcore.estimation.marginal import posterior_at
 from modelcore.families import FAMILIES

@@ -17,9 +17,9 @@ import requests
 
 import modelcore
 from modelcore import InputError
-from tests.dash_client import DashClient
-from tests.running import Server, until
-from tests.test_workspace import outcome, owner_of, workspace_of
+from tests.support.dash_client import DashClient
+from tests.support.running import Server, until
+from tests.workspace.test_workspace import outcome, owner_of, workspace_of
 from workspace.records import DatasetRecord, FitRecord, Job, Upload
 from workspace.store import FILES
 

@@ -2,7 +2,7 @@
 
 import modelcore
 from benchmarks.timing import report
-from tests import slow_diary
+from tests.support import slow_diary
 
 if __name__ == "__main__":
     data = modelcore.example()

@@ -13,9 +13,9 @@ import pyarrow.csv
 
 import modelcore
 from benchmarks.timing import report, timed
-from tests.helpers import ROOT
-from tests.layouts import cdisc
-from tests.running import Server, Visitor, chromium
+from tests.support.helpers import ROOT
+from tests.support.layouts import cdisc
+from tests.support.running import Server, Visitor, chromium
 
 ROWS = 5_600_000
 

@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from benchmarks.timing import report, study_file
-from tests.dash_client import DashClient
-from tests.running import Server
-from tests.test_workspace import SPEC, fitted, imported, outcome, owner_of, workspace_of
+from tests.support.dash_client import DashClient
+from tests.support.running import Server
+from tests.workspace.test_workspace import SPEC, fitted, imported, outcome, owner_of, workspace_of
 
 VISITORS, SECONDS, PAUSE = 25, 60, 2.0  # each asks for a view every two seconds, on average
 _PAGES = ("/items", "/information", "/curves", "/effects", "/estimates", "/short-forms")

@@ -8,7 +8,7 @@ import modelcore
 from benchmarks.timing import PAPERS, SPECS, command, peak_megabytes, report, study_file, timed
 from components.report import check_settings
 from components.report import report as html_report
-from modelcore.api import load_kernels
+from modelcore.api.fitting import load_kernels
 
 
 def in_python(path, model, name):

@@ -12,7 +12,7 @@ import pandas as pd
 
 import modelcore
 from benchmarks.timing import command, report
-from tests.helpers import REFERENCE
+from tests.support.helpers import REFERENCE
 
 EVENT_COVARIATES = "treated,male,age10,smoker,oxygen,hospital,fev1,sgrq10"
 

@@ -19,7 +19,7 @@ from joblib import Parallel, delayed, parallel_config
 from scipy.special import expit, ndtr
 
 import modelcore
-from modelcore.compiled import cores, serially
+from modelcore.common.compiled import cores, serially
 from modelcore.data.dataset import Data
 
 SHAM = "sham"

@@ -13,7 +13,7 @@ import psutil
 
 import modelcore
 from modelcore.families.rate_severity.published import SPEC
-from tests.helpers import ROOT
+from tests.support.helpers import ROOT
 
 PAPERS = {"irt-markov": 127, "longitudinal-irt": 3573, "rate-severity": 1107}
 SPECS = {

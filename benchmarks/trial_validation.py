@@ -8,7 +8,7 @@ import numpy as np
 from scipy.stats import nct, norm, t
 
 import modelcore
-from tests.helpers import ROOT
+from tests.support.helpers import ROOT
 
 EXAMPLES = ("exacerbations", "updrs", "exact")
 SEED = secrets.randbelow(10**6)

@@ -1,7 +1,7 @@
 """500 what-if trials of 200 patients, by the command."""
 
 from benchmarks.timing import command, report
-from tests.helpers import ROOT
+from tests.support.helpers import ROOT
 
 
 def run(folder, scales, seed):

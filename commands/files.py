@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from modelcore.base import refusal
+from modelcore.common.errors import refusal
 
 
 def names(text: str) -> list[str]:

@@ -10,8 +10,8 @@ from typing import Any
 import modelcore
 from commands.files import names, read_json, save
 from commands.reading import add_reading_flags, mapping_of, print_reading
-from modelcore.api import kernels_are_compiled, make_spec, suited_model
-from modelcore.exchange import command
+from modelcore.api.exchange import command
+from modelcore.api.fitting import kernels_are_compiled, make_spec, suited_model
 from modelcore.families import FAMILIES
 from modelcore.families.irt_markov.met import MET_FORMS
 from modelcore.families.rate_severity.hazards import BASELINES

@@ -6,11 +6,11 @@ from typing import Any
 
 import modelcore
 from commands.files import names, read_json, save
+from modelcore.common.spreadsheets import to_csv
 from modelcore.data.event_columns import ROLES
 from modelcore.data.mapping import BASELINES as BASELINE_CHOICES
 from modelcore.data.mapping import MEDICATION, TIME_UNITS, Mapping
 from modelcore.data.reading import read_paths
-from modelcore.spreadsheets import to_csv
 
 
 def register(commands: Any) -> None:

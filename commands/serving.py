@@ -3,8 +3,8 @@
 import argparse
 from typing import Any
 
-from modelcore.api import load_kernels
-from modelcore.base import refusal
+from modelcore.api.fitting import load_kernels
+from modelcore.common.errors import refusal
 from modelcore.families import FAMILIES
 
 

@@ -9,9 +9,10 @@ from typing import Any
 
 import modelcore
 from commands.files import read_json
-from modelcore.base import Progress, counted
-from modelcore.compiled import cores
-from modelcore.whatif import EXTRAPOLATED, MODEL_IS_TRUE, WhatIf
+from modelcore.api.what_if import EXTRAPOLATED, MODEL_IS_TRUE, WhatIf
+from modelcore.common.compiled import cores
+from modelcore.common.types import Progress
+from modelcore.common.words import counted
 from workspace.durations import Pace, expected_seconds, in_words
 from workspace.settings import read_settings
 

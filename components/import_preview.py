@@ -10,7 +10,8 @@ from components import view
 from components.forms.mapping import COLUMNS
 from components.parts import notes, problem_alert
 from components.tables import grid, grid_content
-from modelcore.base import Problem, counted
+from modelcore.common.errors import Problem
+from modelcore.common.words import counted
 
 _MOST_IN_WORDS = 5
 

@@ -8,8 +8,8 @@ import dash
 import dash_mantine_components as dmc
 from dash import html
 
-from modelcore.base import Problem
-from modelcore.fits import Check
+from modelcore.common.errors import Problem
+from modelcore.fits.fit import Check
 
 ITEM_MODELS, EVENT_MODELS = ("irt-markov", "longitudinal-irt"), ("rate-severity",)
 _HEALTH = {"ok": ("green", "OK"), "warning": ("yellow", "Check"), "failed": ("red", "Failed")}

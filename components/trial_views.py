@@ -6,11 +6,11 @@ import pandas as pd
 
 from components import view
 from components.figures.trials import course_figure, power_figure
-from modelcore.base import counted
-from modelcore.diagnostics.bands import Tables
-from modelcore.diagnostics.binning import EVERYONE
+from modelcore.api.what_if import EXTRAPOLATED
+from modelcore.common.types import Tables
+from modelcore.common.words import counted
+from modelcore.data.groups import EVERYONE
 from modelcore.trials.scenario import Scenario
-from modelcore.whatif import EXTRAPOLATED
 
 
 def _stacked(results: dict[str, Tables], name: str) -> pd.DataFrame:

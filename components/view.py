@@ -22,7 +22,7 @@ from dash import (
 from components.figures.style import Figure
 from components.parts import download_menu
 from components.tables import grid, grid_content, shown_table
-from modelcore.spreadsheets import to_csv, to_excel
+from modelcore.common.spreadsheets import to_csv, to_excel
 
 SCHEME_STORE, TEMPLATE_STORE = "colour-scheme", "figure-templates"
 _FORMATS = {"svg": "Figure as SVG", "png": "Figure as PNG", "csv": "Table as CSV", "xlsx": "Table as Excel"}

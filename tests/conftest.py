@@ -1,8 +1,8 @@
 import pytest
 
 import modelcore
-from tests.helpers import REFERENCE
-from tests.running import Server, Visitor, chromium
+from tests.support.helpers import REFERENCE
+from tests.support.running import Server, Visitor, chromium
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -5,10 +5,10 @@ import re
 import shlex
 
 from cli import main
-from modelcore.api import make_spec
+from modelcore.api.fitting import make_spec
 from modelcore.data.mapping import Mapping
-from tests.helpers import ROOT
-from tests.test_reading import read
+from tests.data.test_reading import read
+from tests.support.helpers import ROOT
 
 
 def blocks(page, language):

@@ -17,8 +17,8 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from distributed import Client, Event, Future, LocalCluster, Nanny, Scheduler, Security
 from distributed.system import MEMORY_LIMIT
 
-from modelcore.base import refusal
-from modelcore.compiled import cores
+from modelcore.common.compiled import cores
+from modelcore.common.errors import refusal
 from workspace.interrupts import interrupt
 from workspace.queueing import THREADS
 from workspace.settings import Settings

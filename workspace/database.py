@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from modelcore.base import refusal
+from modelcore.common.errors import refusal
 from workspace.schema import MIGRATIONS, statements
 
 RESTORE = "Restore it from a backup, or set SYMPTRACE_HOME to another folder to start afresh. No file was deleted."

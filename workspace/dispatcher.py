@@ -13,8 +13,8 @@ from distributed.comm import CommClosedError
 from filelock import FileLock
 
 from modelcore import InputError
-from modelcore.api import kernels_are_compiled, load_kernels
-from modelcore.compiled import source_hash
+from modelcore.api.fitting import kernels_are_compiled, load_kernels
+from modelcore.common.compiled import source_hash
 from modelcore.families import FAMILIES
 from workspace import housekeeping, queueing, tasks
 from workspace.cluster import Cluster, NoWorkersError

@@ -2,7 +2,8 @@
 
 import math
 
-from modelcore.base import counted, refusal
+from modelcore.common.errors import refusal
+from modelcore.common.words import counted
 from workspace.settings import Settings
 
 _SETTLING_SECONDS = 5  # the estimate counts for as much as this much measuring, since a job's start is slow

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from modelcore.compiled import release_freed_memory
+from modelcore.common.compiled import release_freed_memory
 
 _lock = threading.Lock()
 _at_work: dict[int, str] = {}  # the run of each thread that has a task

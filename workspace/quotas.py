@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from modelcore.base import refusal
+from modelcore.common.errors import refusal
 from workspace.settings import Settings
 from workspace.store import FILES, Store
 

@@ -14,16 +14,17 @@ import pandas as pd
 from distributed import Future
 
 from modelcore import Fit
-from modelcore.api import chunk_ranges, make_spec
-from modelcore.compiled import source_hash
+from modelcore.api.fitting import make_spec
+from modelcore.api.memory import checking_mb, fitting_mb, reading_mb
+from modelcore.api.what_if import WhatIf
+from modelcore.common.compiled import source_hash
 from modelcore.data.dataset import Data
 from modelcore.data.mapping import Mapping
-from modelcore.diagnostics.residuals import ResidualChecks
-from modelcore.diagnostics.vpc import CheckSettings
+from modelcore.diagnostics.bands import chunk_ranges
+from modelcore.diagnostics.settings import CheckSettings
 from modelcore.families import FAMILIES
-from modelcore.memory import checking_mb, fitting_mb, reading_mb
+from modelcore.irt.checks.residuals import ResidualChecks
 from modelcore.trials.scenario import make_scenario
-from modelcore.whatif import WhatIf
 from workspace import tasks
 from workspace.cluster import Cluster
 from workspace.database import insert

@@ -4,7 +4,7 @@ import secrets
 
 from filelock import FileLock
 
-from modelcore.base import refusal
+from modelcore.common.errors import refusal
 from workspace.store import Store
 
 _BYTES = 32

@@ -11,9 +11,9 @@ from jinja2 import FileSystemLoader
 from werkzeug.exceptions import NotFound, RequestEntityTooLarge
 
 from modelcore import InputError
-from modelcore.base import refusal
+from modelcore.api.exchange import SIGNATURE
+from modelcore.common.errors import refusal
 from modelcore.data.limits import MAX_BYTES, TOO_LARGE
-from modelcore.exchange import SIGNATURE
 from workspace.access import Access
 from workspace.cache import open_cache
 from workspace.hardening import harden

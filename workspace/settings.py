@@ -18,7 +18,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from modelcore.base import InputError, Problem
+from modelcore.common.errors import InputError, Problem
 
 _Listed = BeforeValidator(lambda text: text.replace(",", " ").split() if isinstance(text, str) else text)
 

@@ -12,7 +12,7 @@ from typing import Any, BinaryIO
 
 from filelock import FileLock
 
-from modelcore.base import refusal
+from modelcore.common.errors import refusal
 from workspace.database import connection, prepare
 
 _RESERVE = 2**21  # bytes

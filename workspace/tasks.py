@@ -11,19 +11,19 @@ import pyarrow as pa
 from distributed import Event, get_client, get_worker
 
 import modelcore
-from modelcore.api import load_kernels, one_blas_thread
-from modelcore.base import refusal
-from modelcore.compiled import release_freed_memory, source_hash
+from modelcore.api.exchange import Exported
+from modelcore.api.fitting import load_kernels
+from modelcore.common.compiled import one_blas_thread, release_freed_memory, source_hash
+from modelcore.common.errors import refusal
+from modelcore.common.spreadsheets import to_csv
 from modelcore.data.dataset import Data
 from modelcore.data.mapping import Mapping
 from modelcore.data.preview import preview
 from modelcore.data.reading import read_files
 from modelcore.diagnostics.bands import Replicated
-from modelcore.exchange import Exported
 from modelcore.families import FAMILIES
 from modelcore.families.irt_markov.example import example_trial
-from modelcore.fits import Spec
-from modelcore.spreadsheets import to_csv
+from modelcore.fits.fit import Spec
 from workspace.failures import without_values
 from workspace.interrupts import CancelledError
 from workspace.records import File

@@ -6,8 +6,8 @@ import numpy as np
 
 from components.figures.panels import Panels, numbers
 from components.figures.style import ACCENT, GREY, Colour, Figure, label_axis, rgba, text
+from modelcore.common.types import Tables
 from modelcore.data.mapping import DAYS_IN
-from modelcore.diagnostics.bands import Tables
 
 _EVENT = {"color": "rgb(194,37,92)", "width": 2, "dash": "dot"}
 

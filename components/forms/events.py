@@ -7,7 +7,7 @@ import dash_mantine_components as dmc
 from components.forms.fields import THREE_COLUMNS, arms, field, fixing, several, switch
 from components.parts import folded, select
 from modelcore import Histories
-from modelcore.arms import treatment_column
+from modelcore.data.arms import treatment_column
 from modelcore.families.rate_severity.fitting import default_severe
 from modelcore.families.rate_severity.hazards import BASELINES
 from modelcore.families.rate_severity.model import RANDOM_EFFECTS, EventSpec

@@ -8,7 +8,7 @@ from dash import ALL
 
 from components.parts import select
 from modelcore.data.dataset import MAX_GROUPS, Data, Dataset
-from modelcore.fits import Spec
+from modelcore.fits.fit import Spec
 
 FIELDS = {"field": ALL}
 FIXED_VALUES = {"fixed": ALL}

@@ -8,7 +8,7 @@ from dash import html
 
 from components.parts import folded, pairs_of, select
 from components.tables import grid
-from modelcore.base import refusal
+from modelcore.common.errors import refusal
 from modelcore.data.dataset import Item
 from modelcore.data.mapping import BASELINES, MEDICATION, OTHER_INSTRUMENT, TIME_UNITS, ItemDefinition, Mapping
 from modelcore.instruments import instruments

@@ -8,8 +8,8 @@ from components.forms.scenario_fields import MOST_ARMS, OWN_ITEMS, field, number
 from components.parts import folded, options, pairs_of, select
 from modelcore.families.rate_severity.model import EventFit
 from modelcore.irt.model import IrtFit
+from modelcore.irt.trials.endpoint import named_endpoints
 from modelcore.trials.design import structural_values
-from modelcore.trials.endpoint import named_endpoints
 from modelcore.trials.scenario import MAX_PATIENTS, MAX_TRIALS, Arm, Scenario, in_domain
 
 

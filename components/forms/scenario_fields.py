@@ -7,7 +7,7 @@ import dash_mantine_components as dmc
 from dash import ALL, MATCH, Input, Output, clientside_callback
 
 from modelcore.irt.model import IrtFit
-from modelcore.trials.endpoint import points_per_theta
+from modelcore.irt.trials.endpoint import points_per_theta
 
 FIELDS = {"part": "trial", "path": ALL}
 ARM_BLOCKS = {"part": "arm", "number": ALL}

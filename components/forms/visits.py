@@ -8,7 +8,7 @@ from components.forms import irt
 from components.forms.fields import THREE_COLUMNS, field, several, switch
 from components.parts import select
 from modelcore import Dataset
-from modelcore.base import refusal
+from modelcore.common.errors import refusal
 from modelcore.data.names import numbered_series, series_name
 from modelcore.families.longitudinal_irt.model import VisitSpec
 

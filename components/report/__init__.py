@@ -19,10 +19,11 @@ from components.figures.items import curves_figure, ranking_figure
 from components.figures.style import TEMPLATES, Figure, score_colours
 from components.tables import header, in_print, without_empty_domain
 from modelcore import Fit
+from modelcore.common.types import Tables
 from modelcore.data.dataset import Data
 from modelcore.data.mapping import DAYS_IN
-from modelcore.diagnostics.bands import Tables, share_inside
-from modelcore.diagnostics.vpc import CheckSettings
+from modelcore.diagnostics.bands import share_inside
+from modelcore.diagnostics.settings import CheckSettings
 from modelcore.irt.effects import observed_course
 from modelcore.irt.model import IrtFit
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from modelcore.base import Array
+from modelcore.common.types import Array
 from modelcore.data.event_rows import EventRows
 
 _HALF_A_DAY = 0.5

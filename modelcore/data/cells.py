@@ -6,7 +6,8 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from modelcore.base import DAYS_A_YEAR, Array, InputError
+from modelcore.common.errors import InputError
+from modelcore.common.types import DAYS_A_YEAR, Array
 from modelcore.data.table import Table, text_column
 
 # Spellings that cannot be a score, a time or a group. Codes such as 99 or UR are the user's to declare.

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from modelcore.base import Array, InputError
+from modelcore.common.errors import InputError
+from modelcore.common.types import Array
 from modelcore.data.cells import (
     decimal_mark,
     distinct,

@@ -9,7 +9,10 @@ from typing import BinaryIO, TypeVar
 import numpy as np
 import pandas as pd
 
-from modelcore.base import Array, Frozen, counted, listing, refusal, run_starts
+from modelcore.common.arrays import run_starts
+from modelcore.common.errors import refusal
+from modelcore.common.types import Array, Frozen
+from modelcore.common.words import counted, listing
 from modelcore.data.ledger import Change
 from modelcore.data.mapping import Mapping
 from modelcore.instruments import Instrument, instruments

@@ -15,7 +15,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from modelcore.base import Array, InputError, Problem, counted, refusal
+from modelcore.common.errors import InputError, Problem, refusal
+from modelcore.common.types import Array
+from modelcore.common.words import counted
 from modelcore.data.headers import HEAD_ROWS, REMARK, SAVE_AS_TABLE, headed_table, header_position
 from modelcore.data.limits import check_shape
 from modelcore.data.table import Table, text_column

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from modelcore.base import refusal
+from modelcore.common.errors import refusal
 from modelcore.data.joining import alike, one_row_a_subject, with_subjects
 from modelcore.data.ledger import Ledger
 from modelcore.data.mapping import Mapping

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from modelcore.base import Array, refusal
+from modelcore.common.errors import refusal
+from modelcore.common.types import Array
 from modelcore.data.cells import decimal_mark, is_missing, looks_like_dates, to_dates, to_numbers
 from modelcore.data.ledger import Action, Ledger
 from modelcore.data.mapping import DAYS_IN, Mapping

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from modelcore.base import Array, InputError, Problem, refusal
+from modelcore.common.errors import InputError, Problem, refusal
+from modelcore.common.types import Array
 from modelcore.data import filters
 from modelcore.data.at_risk import from_events, from_intervals, without_seams
 from modelcore.data.cells import holds, is_missing
@@ -11,11 +12,11 @@ from modelcore.data.covariates import column_values, read_covariates
 from modelcore.data.dataset import Description
 from modelcore.data.event_columns import ROLES
 from modelcore.data.event_rows import NO, EventRows
+from modelcore.data.groups import as_groups
 from modelcore.data.histories import Histories
 from modelcore.data.ledger import Ledger
 from modelcore.data.mapping import Mapping
 from modelcore.data.table import Table
-from modelcore.variables import as_groups
 
 
 def to_histories(table: Table, mapping: Mapping, ledger: Ledger) -> Histories:

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from modelcore.base import Array, listing, refusal
+from modelcore.common.errors import refusal
+from modelcore.common.types import Array
+from modelcore.common.words import listing
 from modelcore.data.cells import distinct, holds, is_missing
 from modelcore.data.ledger import Ledger
 from modelcore.data.mapping import Mapping

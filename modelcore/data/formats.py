@@ -19,7 +19,8 @@ import pyarrow.parquet
 import pyreadstat
 from python_calamine import CalamineError, CalamineWorkbook, CellError
 
-from modelcore.base import InputError, Problem, listing, refusal
+from modelcore.common.errors import InputError, Problem, refusal
+from modelcore.common.words import listing
 from modelcore.data import limits
 from modelcore.data.delimited import read_delimited
 from modelcore.data.headers import HEAD_ROWS, SAVE_AS_TABLE, headed_table, header_position

@@ -8,7 +8,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from modelcore.base import Array, refusal
+from modelcore.common.errors import refusal
+from modelcore.common.types import Array
 from modelcore.data.table import Table
 
 HEAD_ROWS = 60

@@ -6,7 +6,8 @@ from typing import BinaryIO
 import numpy as np
 import pandas as pd
 
-from modelcore.base import DAYS_A_YEAR, Array, counted
+from modelcore.common.types import DAYS_A_YEAR, Array
+from modelcore.common.words import counted
 from modelcore.data.dataset import Data, Description, simulated_ids
 from modelcore.data.mapping import Mapping
 

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from modelcore.base import InputError, counted, listing, refusal
+from modelcore.common.errors import InputError, refusal
+from modelcore.common.words import counted, listing
 from modelcore.data.cells import is_missing
 from modelcore.data.ledger import Ledger
 from modelcore.data.limits import check_shape

@@ -7,7 +7,8 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from modelcore.base import Array, Frozen, counted
+from modelcore.common.types import Array, Frozen
+from modelcore.common.words import counted
 from modelcore.data.table import FILE_STRIDE, Table, cells_at, stack
 
 Action = Literal["left out", "merged", "recoded"]

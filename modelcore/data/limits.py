@@ -1,6 +1,6 @@
 """How large an upload may be. Each limit is checked before the memory is spent."""
 
-from modelcore.base import InputError, Problem, refusal
+from modelcore.common.errors import InputError, Problem, refusal
 
 MAX_BYTES = 500 * 2**20
 MAX_UNPACKED_BYTES = 1024 * 2**20

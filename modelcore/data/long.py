@@ -6,7 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from modelcore.base import Array, Problem, listing, refusal
+from modelcore.common.errors import Problem, refusal
+from modelcore.common.types import Array
+from modelcore.common.words import listing
 from modelcore.data.cells import distinct, is_missing, spelling_key, to_numbers, whole_numbers_plainly
 from modelcore.data.ledger import Ledger
 from modelcore.data.limits import MAX_COLUMNS, check_cells

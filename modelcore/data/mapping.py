@@ -5,7 +5,9 @@ from typing import Literal, get_args
 
 from pydantic import Field
 
-from modelcore.base import DAYS_A_YEAR, Frozen, listing, refusal
+from modelcore.common.errors import refusal
+from modelcore.common.types import DAYS_A_YEAR, Frozen
+from modelcore.common.words import listing
 
 TimeUnit = Literal["hours", "days", "weeks", "months", "years", "dates"]
 TIME_UNITS: tuple[str, ...] = get_args(TimeUnit)

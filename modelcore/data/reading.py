@@ -8,7 +8,7 @@ from typing import Any, BinaryIO, TypeAlias
 
 import pandas as pd
 
-from modelcore.base import InputError, Problem, refusal, validated
+from modelcore.common.errors import InputError, Problem, refusal, validated
 from modelcore.data.dataset import Data, Dataset, Description
 from modelcore.data.event_columns import holds_events, joined, recognise_events
 from modelcore.data.events import to_histories

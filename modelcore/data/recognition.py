@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from modelcore.base import listing, refusal
+from modelcore.common.errors import refusal
+from modelcore.common.words import listing
 from modelcore.data.cells import distinct, is_missing, looks_like_dates, to_numbers
 from modelcore.data.limits import MAX_SCORES
 from modelcore.data.long import is_long, item_names, no_answers, offered_items

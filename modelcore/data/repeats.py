@@ -5,7 +5,9 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from modelcore.base import Array, Problem, listing
+from modelcore.common.errors import Problem
+from modelcore.common.types import Array
+from modelcore.common.words import listing
 from modelcore.data.ledger import Ledger
 from modelcore.data.mapping import Mapping
 from modelcore.data.table import Table

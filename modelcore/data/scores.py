@@ -3,7 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from modelcore.base import Array, InputError, Problem, listing, refusal
+from modelcore.common.errors import InputError, Problem, refusal
+from modelcore.common.types import Array
+from modelcore.common.words import listing
 from modelcore.data.cells import distinct, holds, is_missing, to_numbers
 from modelcore.data.dataset import Item
 from modelcore.data.ledger import Action, Ledger

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from modelcore.base import Array, Problem
+from modelcore.common.errors import Problem
+from modelcore.common.types import Array
 from modelcore.data.cells import distinct, is_missing, whole_numbers_plainly
 from modelcore.data.table import Table, text_column
 from modelcore.instruments import plain

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from modelcore.base import Array, Problem
+from modelcore.common.errors import Problem
+from modelcore.common.types import Array
 from modelcore.data.limits import check_shape
 
 FILE_STRIDE = 2**32  # a line is its file's position × this + its row number as a spreadsheet shows it

@@ -3,7 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from modelcore.base import DAYS_A_YEAR, Array, InputError, counted, refusal
+from modelcore.common.errors import InputError, refusal
+from modelcore.common.types import DAYS_A_YEAR, Array
+from modelcore.common.words import counted
 from modelcore.data.cells import decimal_mark, holds, is_monthly, to_dates, to_numbers
 from modelcore.data.ledger import Ledger
 from modelcore.data.mapping import BASELINES, DAYS_IN, Mapping

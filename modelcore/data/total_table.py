@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from modelcore.base import Array, InputError, refusal
+from modelcore.common.errors import InputError, refusal
+from modelcore.common.types import Array
 from modelcore.data.cells import to_numbers
 from modelcore.data.ledger import Ledger
 from modelcore.data.mapping import Mapping

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from modelcore.base import Array
+from modelcore.common.types import Array
 from modelcore.data.cells import distinct, holds, is_missing
 from modelcore.data.ledger import Ledger
 from modelcore.data.mapping import MEDICATION, Mapping

@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
-from modelcore.base import Array, InputError, Problem, counted, listing, refusal
+from modelcore.common.errors import InputError, Problem, refusal
+from modelcore.common.types import Array
+from modelcore.common.words import counted, listing
 from modelcore.data.cells import is_missing
 from modelcore.data.covariates import read_covariates
 from modelcore.data.dataset import Dataset, Description

@@ -1,15 +1,15 @@
 """Simulation bands: the same summary of the data and of many replicates, side by side."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 
-from modelcore.base import Array
+from modelcore.common.types import Array, Tables
 
 Summary = dict[str, Array]
-Tables = dict[str, pd.DataFrame]
 
 
 class Replicated(Protocol):
@@ -37,10 +37,6 @@ def stacked(summaries: Sequence[Summary]) -> Summary:
     return {name: np.array([summary[name] for summary in summaries], np.float32) for name in summaries[0]}
 
 
-def ratio(counts: Array, totals: Array) -> Array:
-    return counts / np.where(totals > 0, totals, np.nan)
-
-
 def band_table(observed: Array, simulated: Array, labels: dict[str, Sequence]) -> pd.DataFrame:
     """A row for each observed value, with the middle 95% of the simulated ones. `labels` name the axes."""
     ordered = np.sort(np.ascontiguousarray(simulated.reshape(len(simulated), -1).T), axis=1)  # NaN goes last
@@ -54,3 +50,11 @@ def band_table(observed: Array, simulated: Array, labels: dict[str, Sequence]) -
 
 def share_inside(table: pd.DataFrame) -> float:
     return float(table["observed"].between(table["lower"], table["upper"]).mean())
+
+
+def chunk_ranges(checks: Replicated) -> list[range]:
+    """Chunks of under a second, the first two short so that something shows soon."""
+    size = max(1, min(int(0.8 * checks.per_second), -(-checks.count // 2)))
+    first = max(1, size // 3)
+    edges = [edge for edge in (0, first, *range(2 * first, checks.count, size)) if edge < checks.count] + [checks.count]
+    return [range(start, end) for start, end in pairwise(edges)]

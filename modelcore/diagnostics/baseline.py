@@ -6,17 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, fdtrc
 
-from modelcore.data.dataset import Dataset
-from modelcore.diagnostics.binning import EVERYONE, grouped
-from modelcore.irt.model import IrtFit
-from modelcore.variables import as_groups
-
-
-def baseline_table(fit: IrtFit, data: Dataset, by: str | None = None) -> pd.DataFrame:
-    """Covariates and totals at each fitted subject's visit nearest to day 0, as text, with a test between groups."""
-    rows = fit.rows(data)
-    totals = {f"Total{f' of {domain}' * bool(domain)}": fit.totals(rows, domain) for domain in fit.severities}
-    return characteristics(pd.concat([rows.covariates, pd.DataFrame(totals)], axis=1).iloc[rows.baseline_rows], by)
+from modelcore.data.groups import EVERYONE, as_groups
+from modelcore.diagnostics.binning import grouped
 
 
 def characteristics(subjects: pd.DataFrame, by: str | None) -> pd.DataFrame:

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from modelcore.base import Array, refusal
-from modelcore.diagnostics.bands import ratio
-from modelcore.variables import as_groups
+from modelcore.common.arrays import ratio
+from modelcore.common.errors import refusal
+from modelcore.common.types import Array
+from modelcore.data.groups import EVERYONE, as_groups
 
-EVERYONE = "All subjects"
 _FEW = 6
 
 

@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from modelcore.base import DAYS_A_YEAR, Array
+from modelcore.common.arrays import ratio
+from modelcore.common.types import DAYS_A_YEAR, Array, Tables
 from modelcore.data.dataset import Data, Dataset
+from modelcore.data.groups import EVERYONE
 from modelcore.data.histories import Histories
-from modelcore.diagnostics.bands import Tables, ratio
 from modelcore.diagnostics.baseline import characteristics
-from modelcore.diagnostics.binning import EVERYONE, bin_numbers, grouped
+from modelcore.diagnostics.binning import bin_numbers, grouped
 
 STILL_IN = "Still in the study"
 DAYS_MISSED = "Days without an entry"

@@ -4,14 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from modelcore.base import Array, Progress, counted, listing, refusal
-from modelcore.estimation.blocks import RandomEffects
-from modelcore.estimation.differences import jacobian
+from modelcore.common.differences import jacobian
+from modelcore.common.errors import refusal
+from modelcore.common.types import Array, Progress
+from modelcore.common.words import counted, listing
 from modelcore.estimation.jackknife import Jackknife, jackknife
 from modelcore.estimation.marginal import Marginal, Point, decode, stack_columns
 from modelcore.estimation.newton import Optimum, maximise
 from modelcore.estimation.problem import Estimand, OutOfRangeError
-from modelcore.fits import ROBUST_ERRORS, Check, Parameter
+from modelcore.fits.fit import ROBUST_ERRORS, Check, Parameter
+from modelcore.parameters.blocks import RandomEffects
 
 _FLAT = 1 / 20**2  # a standard error of 20, in coordinates where 1 is a large step
 _FEW_DEGREES = 4

@@ -18,7 +18,7 @@ import numpy as np
 from scipy.linalg import lstsq
 from scipy.sparse import csr_array
 
-from modelcore.base import Array
+from modelcore.common.types import Array
 from modelcore.estimation.problem import WorkingRows
 
 _SMALL_LEVERAGE = 0.05  # up to here, (I − G)⁻¹ is I + G to a quarter of a percent

@@ -5,13 +5,13 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from modelcore.base import Array, Values
-from modelcore.compiled import in_threads
-from modelcore.estimation.blocks import LOADINGS
-from modelcore.estimation.differences import Smooth
-from modelcore.estimation.louis import Derivatives, differentiate
+from modelcore.common.compiled import in_threads
+from modelcore.common.differences import Smooth
+from modelcore.common.types import Array, Values
 from modelcore.estimation.problem import Estimand, Likelihood, OutOfRangeError
-from modelcore.estimation.quadrature import Posterior, find_posterior
+from modelcore.likelihood.louis import Derivatives, differentiate
+from modelcore.likelihood.quadrature import Posterior, find_posterior
+from modelcore.parameters.blocks import LOADINGS
 
 
 def stack_columns(columns: list[Array | float], count: int) -> Array:

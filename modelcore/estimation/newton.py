@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import brentq
 
-from modelcore.base import Array, Progress
+from modelcore.common.types import Array, Progress
 from modelcore.estimation.marginal import Marginal, Point
 from modelcore.estimation.problem import OutOfRangeError
 

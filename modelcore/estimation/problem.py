@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
 
-from modelcore.base import Array, Values
+from modelcore.common.types import Array, Values
 
 Scale = Literal["linear", "log", "correlation"]
 

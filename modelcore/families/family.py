@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from modelcore.data.dataset import Data
 from modelcore.diagnostics.bands import Replicated
 from modelcore.estimation.problem import Estimand
-from modelcore.fits import Fit, Spec, Study
+from modelcore.fits.fit import Fit, Spec, Study
 from modelcore.trials.design import Design
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from modelcore.base import Frozen
+from modelcore.common.types import Frozen
 
 
 class InstrumentItem(Frozen):

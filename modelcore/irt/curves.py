@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from modelcore.base import Array, Values
+from modelcore.common.types import Array, Values
 from modelcore.irt.model import IrtFit
 
 CurveKind = Literal["category", "cumulative", "expected"]

@@ -6,13 +6,13 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from modelcore.arms import Arms
-from modelcore.base import DAYS_A_YEAR, Array, Values
+from modelcore.common.types import DAYS_A_YEAR, Array, Values
+from modelcore.data.arms import Arms
 from modelcore.data.dataset import Dataset
-from modelcore.diagnostics.binning import EVERYONE, bin_numbers
+from modelcore.data.groups import EVERYONE, as_groups
+from modelcore.diagnostics.binning import bin_numbers
 from modelcore.irt.model import IrtFit
 from modelcore.irt.population import Averages, populations
-from modelcore.variables import as_groups
 
 SCALES = ("severity", "points")
 _COLUMNS = ["domain", "effect", "scale", "estimate", "se", "model_se", "lower", "upper", "p"]

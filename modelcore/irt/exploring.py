@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from modelcore.base import listing, refusal
-from modelcore.diagnostics.bands import Tables
+from modelcore.common.errors import refusal
+from modelcore.common.types import Tables
+from modelcore.common.words import listing
 from modelcore.irt.model import IrtFit
 
 _GROUPS = (

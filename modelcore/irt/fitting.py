@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from modelcore.base import Progress, Values, listing
-from modelcore.estimation.blocks import Coefficients, Scalars, check_names
+from modelcore.common.types import Progress, Values
+from modelcore.common.words import listing
 from modelcore.estimation.estimate import estimate
 from modelcore.estimation.problem import Block, Estimand
-from modelcore.fits import Check, Fit
+from modelcore.fits.fit import Check, Fit
 from modelcore.irt.items import FittedItem, ItemBlock
 from modelcore.irt.model import IrtModel
 from modelcore.irt.preparation import Prepared
 from modelcore.irt.start import carried_over, rough_values
-from modelcore.variables import matrix
+from modelcore.parameters.blocks import Coefficients, Scalars, check_names
+from modelcore.parameters.variables import matrix
 
 
 def estimand(

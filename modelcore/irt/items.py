@@ -6,7 +6,9 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import expit, log_expit
 
-from modelcore.base import Array, Frozen, Values, listing, refusal
+from modelcore.common.errors import refusal
+from modelcore.common.types import Array, Frozen, Values
+from modelcore.common.words import listing
 from modelcore.data.dataset import Dataset, Item
 from modelcore.estimation.problem import Scale
 

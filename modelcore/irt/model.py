@@ -8,17 +8,19 @@ import numpy as np
 import pandas as pd
 from pydantic import field_validator
 
-from modelcore.arms import Arms
-from modelcore.base import Array, Frozen, Values, counted, listing, refusal
+from modelcore.common.errors import refusal
+from modelcore.common.types import Array, Frozen, Values
+from modelcore.common.words import counted, listing
+from modelcore.data.arms import Arms
 from modelcore.data.dataset import Dataset, Description, Item, simulated_ids
 from modelcore.data.mapping import Mapping
-from modelcore.estimation.blocks import RandomEffects
 from modelcore.estimation.marginal import posterior_at
 from modelcore.estimation.problem import Estimand, Likelihood
-from modelcore.fits import Fit, Spec
+from modelcore.fits.fit import Fit, Spec
 from modelcore.irt.items import FittedItem, ItemBank
 from modelcore.irt.severity import Severity, Treatment
-from modelcore.variables import Variable, coarsened, complete_rows, includes, levels_of
+from modelcore.parameters.blocks import RandomEffects
+from modelcore.parameters.variables import Variable, coarsened, complete_rows, includes, levels_of
 
 
 class IrtSpec(Spec):

@@ -3,16 +3,17 @@
 import numpy as np
 import pandas as pd
 
-from modelcore.base import DAYS_A_YEAR, Array, refusal
+from modelcore.common.errors import refusal
+from modelcore.common.types import DAYS_A_YEAR, Array, Tables
 from modelcore.data.dataset import Dataset
-from modelcore.diagnostics.bands import Tables
 from modelcore.diagnostics.binning import bin_numbers
-from modelcore.diagnostics.exacerbations import EventRule, Exacerbations
+from modelcore.diagnostics.settings import EventRule
+from modelcore.estimation.intervals import Z95
 from modelcore.estimation.marginal import posterior_at
-from modelcore.fits import Z95
+from modelcore.irt.checks.exacerbations import Exacerbations
 from modelcore.irt.model import IrtFit
 from modelcore.irt.totals import HundredScale
-from modelcore.variables import matrix
+from modelcore.parameters.variables import matrix
 
 
 def _courses(fit: IrtFit, domain: str, days: Array) -> Array:

@@ -4,10 +4,10 @@ import numpy as np
 from numpy.polynomial import chebyshev
 from scipy.interpolate import make_interp_spline
 
-from modelcore.base import Array, Values
-from modelcore.diagnostics.binning import EVERYONE
-from modelcore.estimation.quadrature import rule
+from modelcore.common.types import Array, Values
+from modelcore.data.groups import EVERYONE
 from modelcore.irt.model import IrtFit
+from modelcore.likelihood.quadrature import rule
 
 _ROOM = 4.0  # in θ, for means that a draw or a left-out shift moves
 _CHEBYSHEV = chebyshev.chebpts1(20)

@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from modelcore.base import counted, listing, refusal
+from modelcore.common.errors import refusal
+from modelcore.common.words import counted, listing
 from modelcore.data.dataset import Dataset
-from modelcore.fits import Study
+from modelcore.data.groups import as_groups
+from modelcore.fits.fit import Study
 from modelcore.irt.items import FittedItem, ItemBank, observed_items
 from modelcore.irt.model import IrtModel, IrtSpec
 from modelcore.irt.severity import Severity
-from modelcore.variables import Role, Variable, as_groups, code, described, matrix
+from modelcore.parameters.variables import Role, Variable, code, described, matrix
 
 
 class Prepared(NamedTuple):

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import logsumexp, softmax
 
-from modelcore.base import refusal
-from modelcore.diagnostics.bands import Tables
+from modelcore.common.errors import refusal
+from modelcore.common.types import Tables
 from modelcore.irt.items import log_probabilities
 from modelcore.irt.model import IrtFit
 

@@ -5,10 +5,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
-from modelcore.base import DAYS_A_YEAR, Array, Frozen, Values
+from modelcore.common.differences import Smooth
+from modelcore.common.types import DAYS_A_YEAR, Array, Frozen, Values
 from modelcore.data.dataset import Dataset
-from modelcore.estimation.differences import Smooth
-from modelcore.variables import Role, Variable, matrix
+from modelcore.parameters.variables import Role, Variable, matrix
 
 
 class Treatment(Frozen):

@@ -3,8 +3,8 @@
 import numpy as np
 from numba import uint64
 
-from modelcore.base import Array
-from modelcore.compiled import inlined
+from modelcore.common.compiled import inlined
+from modelcore.common.types import Array
 
 Basis = tuple[float, float, float, float]
 

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit, ndtri
 
-from modelcore.base import DAYS_A_YEAR, Array
+from modelcore.common.types import DAYS_A_YEAR, Array
 from modelcore.data.dataset import Dataset
-from modelcore.fits import Fit
+from modelcore.fits.fit import Fit
 from modelcore.irt.items import FittedItem
 from modelcore.irt.model import IrtFit, IrtModel
-from modelcore.variables import matrix
+from modelcore.parameters.variables import matrix
 
 _LOGIT_PER_PROBIT = 1.7
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logit
 
-from modelcore.base import Array
+from modelcore.common.types import Array
 from modelcore.data.dataset import Dataset, Item
 
 

@@ -9,14 +9,15 @@ import pandas as pd
 from scipy.optimize import brentq, minimize
 from scipy.special import logsumexp, ndtri, softmax
 
-from modelcore.arms import Arms
-from modelcore.base import Array, InputError, Values, listing, refusal, silent
+from modelcore.common.errors import InputError, refusal
+from modelcore.common.types import Array, Tables, Values, silent
+from modelcore.common.words import listing
+from modelcore.data.arms import Arms
 from modelcore.data.dataset import Data
-from modelcore.diagnostics.bands import Tables
 from modelcore.estimation.estimate import estimate
+from modelcore.estimation.intervals import Estimates, robust_root
 from modelcore.estimation.problem import Estimand
-from modelcore.fits import Fit, Spec, Study
-from modelcore.intervals import Estimates, robust_root
+from modelcore.fits.fit import Fit, Spec, Study
 from modelcore.trials.scenario import Scenario
 
 ARM = "arm"

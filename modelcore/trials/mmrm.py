@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from modelcore.base import Array
+from modelcore.common.types import Array
 
 _MOST_STEPS = 500
 

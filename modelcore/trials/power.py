@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, stdtr, stdtrit
 
-from modelcore.base import Array
-from modelcore.compiled import serially
-from modelcore.diagnostics.bands import Tables
-from modelcore.fits import Z95, Fit
+from modelcore.common.compiled import serially
+from modelcore.common.types import Array, Tables
+from modelcore.estimation.intervals import Z95
+from modelcore.fits.fit import Fit
 from modelcore.trials.design import Design, drawn_values
 from modelcore.trials.scenario import Scenario
 

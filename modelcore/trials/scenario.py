@@ -4,7 +4,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from modelcore.base import Frozen, listing, refusal, validated
+from modelcore.common.errors import refusal, validated
+from modelcore.common.types import Frozen
+from modelcore.common.words import listing
 
 MAX_PATIENTS, MAX_TRIALS = 20_000, 20_000
 _Amount = Annotated[float, Field(ge=-1000, le=1000)]

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from modelcore.base import validated
-from modelcore.diagnostics.vpc import CheckSettings
+from modelcore.common.errors import validated
+from modelcore.diagnostics.settings import CheckSettings
 from workspace.records import FitRecord
 from workspace.server import current
 

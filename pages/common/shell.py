@@ -12,7 +12,7 @@ from components.figures.style import FONT, TEMPLATES
 from components.parts import address, icon
 from components.view import SCHEME_STORE, TEMPLATE_STORE
 from modelcore import InputError
-from modelcore.api import kernels_are_compiled, suited_model
+from modelcore.api.fitting import kernels_are_compiled, suited_model
 from pages.common.selection import suits
 from workspace.failures import log_failure, storage_failure
 from workspace.records import DatasetRecord, FitRecord, NotFoundError

@@ -5,8 +5,8 @@ import json
 import time
 from typing import Any
 
-from modelcore.base import refusal
-from modelcore.compiled import source_hash
+from modelcore.common.compiled import source_hash
+from modelcore.common.errors import refusal
 from workspace import durations, quotas
 from workspace.database import insert
 from workspace.owned.records import OwnedRecords, link_column

@@ -13,8 +13,8 @@ import pandas as pd
 from pyarrow import ArrowInvalid
 
 from modelcore import Fit, InputError, load_fit
-from modelcore.base import refusal
-from modelcore.compiled import source_hash
+from modelcore.common.compiled import source_hash
+from modelcore.common.errors import refusal
 from modelcore.data.dataset import Data
 from modelcore.data.reading import read_stored
 from modelcore.families import FAMILIES

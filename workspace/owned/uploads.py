@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path, PurePath
 from typing import IO, Any
 
-from modelcore.base import listing
+from modelcore.common.words import listing
 from modelcore.data.limits import check_file_count, check_size
 from workspace.database import insert
 from workspace.owned.jobs import OwnedJobs

@@ -1,13 +1,13 @@
 """`irt-markov`: daily diaries."""
 
 from modelcore.data.dataset import Dataset
-from modelcore.diagnostics.vpc import PredictiveChecks
 from modelcore.families.family import Family
 from modelcore.families.irt_markov.example import example_study, rehearse
 from modelcore.families.irt_markov.fitting import fit_diary, ladder, pose
 from modelcore.families.irt_markov.model import DiaryFit, DiarySpec
 from modelcore.families.irt_markov.published import published_exact
 from modelcore.families.irt_markov.trials import DiaryDesign
+from modelcore.irt.checks.predictive import PredictiveChecks
 
 FAMILY = Family(
     title="Daily diary (IRT-Markov)",

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from modelcore.base import Array
+from modelcore.common.types import Array
 from modelcore.estimation.problem import OutOfRangeError
 from modelcore.families.irt_markov import kernels
 from modelcore.irt.items import log_probabilities

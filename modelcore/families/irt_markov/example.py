@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from modelcore.base import Array, silent
+from modelcore.common.types import Array, silent
 from modelcore.data.dataset import Dataset
-from modelcore.diagnostics.residuals import ResidualChecks
-from modelcore.diagnostics.vpc import CheckSettings, PredictiveChecks
+from modelcore.diagnostics.settings import CheckSettings
 from modelcore.families.irt_markov.fitting import fit_diary, structure
 from modelcore.families.irt_markov.model import DiarySpec
 from modelcore.families.irt_markov.published import published_exact
+from modelcore.irt.checks.predictive import PredictiveChecks
+from modelcore.irt.checks.residuals import ResidualChecks
 from modelcore.irt.severity import Treatment
 
 TRIAL_SPEC = DiarySpec(met="constant", treatment=Treatment(arm="arm", gradual=True))

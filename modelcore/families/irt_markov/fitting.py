@@ -3,16 +3,17 @@
 import numpy as np
 import pandas as pd
 
-from modelcore.base import Progress, Values, refusal
+from modelcore.common.errors import refusal
+from modelcore.common.types import Progress, Values
 from modelcore.data.dataset import Dataset
-from modelcore.estimation.blocks import Scalars
 from modelcore.estimation.problem import Estimand
 from modelcore.families.irt_markov.model import DiaryFit, DiaryModel, DiarySpec
 from modelcore.families.irt_markov.published import published_exact
-from modelcore.fits import Fit, Study
+from modelcore.fits.fit import Fit, Study
 from modelcore.irt.fitting import estimand, estimate_oriented
 from modelcore.irt.preparation import Prepared, describe, prepare
 from modelcore.irt.start import standardised
+from modelcore.parameters.blocks import Scalars
 
 
 def structure(data: Dataset, spec: DiarySpec) -> tuple[DiaryModel, Prepared]:

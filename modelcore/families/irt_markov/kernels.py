@@ -7,8 +7,8 @@ each run collapses the spline to a line in η, and each node then needs four coe
 import numpy as np
 from numba import uint64
 
-from modelcore.base import Array
-from modelcore.compiled import kernel
+from modelcore.common.compiled import kernel
+from modelcore.common.types import Array
 from modelcore.irt.spline_kernels import basis_at, basis_bend_at, basis_slope_at, dot, four
 
 Place = tuple[float, float, float, float]  # η's position is place[0]·θ + place[1]; the other's place[2]·s + place[3]

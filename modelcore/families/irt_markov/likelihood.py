@@ -10,10 +10,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from modelcore.base import Array, Values, member_rows
-from modelcore.compiled import in_threads
+from modelcore.common.arrays import member_rows
+from modelcore.common.compiled import in_threads
+from modelcore.common.differences import Smooth
+from modelcore.common.types import Array, Values
 from modelcore.data.dataset import Dataset
-from modelcore.estimation.differences import Smooth
 from modelcore.estimation.problem import NodeTerms, WorkingRows
 from modelcore.families.irt_markov import kernels
 from modelcore.families.irt_markov.chain import Span, Spline

@@ -7,7 +7,7 @@ from typing import Literal, get_args
 import numpy as np
 from scipy.special import exprel, hyp1f1
 
-from modelcore.base import Array, Values
+from modelcore.common.types import Array, Values
 
 MetForm = Literal["linear", "constant", "power", "item", "none"]
 MET_FORMS: dict[str, str] = dict(

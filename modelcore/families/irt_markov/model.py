@@ -6,17 +6,17 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import model_validator
 
-from modelcore.base import DAYS_A_YEAR, Array, Values
+from modelcore.common.types import DAYS_A_YEAR, Array, Values
 from modelcore.data.dataset import Dataset
-from modelcore.estimation.blocks import RandomEffects
 from modelcore.families.irt_markov.likelihood import DiaryLikelihood
 from modelcore.families.irt_markov.met import MET_FORMS, Met, MetForm
 from modelcore.families.irt_markov.pooled import PooledLikelihood
 from modelcore.families.irt_markov.simulation import simulate
-from modelcore.fits import Fit
+from modelcore.fits.fit import Fit
 from modelcore.irt.model import IrtFit, IrtModel, IrtSpec
 from modelcore.irt.severity import Severity
-from modelcore.variables import matrix
+from modelcore.parameters.blocks import RandomEffects
+from modelcore.parameters.variables import matrix
 
 
 class DiarySpec(IrtSpec):

@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from modelcore.base import Array, Values, member_rows
+from modelcore.common.arrays import member_rows
+from modelcore.common.differences import Smooth
+from modelcore.common.types import Array, Values
 from modelcore.data.dataset import Dataset
-from modelcore.estimation.differences import Smooth
 from modelcore.families.irt_markov import kernels
 from modelcore.families.irt_markov.chain import ETA_STEP, Grid, Span, log_table
 from modelcore.families.irt_markov.likelihood import DiaryConditional, DiaryLikelihood

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from modelcore.families.irt_markov.model import DiaryFit, DiarySpec
-from modelcore.fits import without_data
+from modelcore.fits.fit import without_data
 from modelcore.instruments import instruments
 from modelcore.irt.items import FittedItem
 from modelcore.irt.severity import Severity

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from modelcore.base import DAYS_A_YEAR, Array
+from modelcore.common.types import DAYS_A_YEAR, Array
 from modelcore.data.dataset import Dataset
 
 

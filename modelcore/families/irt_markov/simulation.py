@@ -5,14 +5,14 @@ from itertools import accumulate
 
 import numpy as np
 
-from modelcore.base import Array, Values
+from modelcore.common.types import Array, Values
 from modelcore.data.dataset import Dataset
-from modelcore.estimation.blocks import RandomEffects
 from modelcore.families.irt_markov import kernels
 from modelcore.families.irt_markov.chain import Grid, probabilities
 from modelcore.families.irt_markov.met import Met, box_cox
 from modelcore.families.irt_markov.schedule import Schedule
 from modelcore.irt.items import FittedItem
+from modelcore.parameters.blocks import RandomEffects
 
 _SETTLED = 20.0  # this far beyond the thresholds in η, or from 0 in s, no probability changes by 1e-8
 

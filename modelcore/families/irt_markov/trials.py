@@ -4,11 +4,11 @@ from typing import Any, cast
 
 import numpy as np
 
-from modelcore.base import Values
+from modelcore.common.types import Values
 from modelcore.families.irt_markov.fitting import pose
 from modelcore.families.irt_markov.model import DiaryFit, DiarySpec
+from modelcore.irt.trials.analyses import QuestionnaireDesign
 from modelcore.trials.design import starting_arms
-from modelcore.trials.questionnaire_analyses import QuestionnaireDesign
 
 
 class DiaryDesign(QuestionnaireDesign):

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.ndimage import correlate1d
 from scipy.special import log_expit
 
-from modelcore.base import DAYS_A_YEAR, Array, Values
+from modelcore.common.types import DAYS_A_YEAR, Array, Values
 from modelcore.data.dataset import Dataset
 from modelcore.estimation.problem import OutOfRangeError
 from modelcore.families.longitudinal_irt import kernels

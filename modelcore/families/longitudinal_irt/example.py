@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from modelcore.base import DAYS_A_YEAR, silent
+from modelcore.common.types import DAYS_A_YEAR, silent
 from modelcore.data.dataset import Dataset
-from modelcore.estimation.kernels import spread_back, spread_out
 from modelcore.families.longitudinal_irt.fitting import fit_visits, structure
 from modelcore.families.longitudinal_irt.model import VisitSpec
 from modelcore.families.longitudinal_irt.published import published_updrs
+from modelcore.mcmc.kernels import spread_back, spread_out
 
 
 def example_study(seed: int = 2022, subjects: int = 3573) -> Dataset:

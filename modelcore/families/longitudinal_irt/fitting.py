@@ -2,20 +2,22 @@
 
 from typing import cast
 
-from modelcore.base import Progress, Values, listing, refusal
+from modelcore.common.errors import refusal
+from modelcore.common.types import Progress, Values
+from modelcore.common.words import listing
 from modelcore.data.dataset import Dataset
-from modelcore.estimation.chains import Settings
 from modelcore.estimation.marginal import Marginal
 from modelcore.estimation.problem import Estimand
-from modelcore.estimation.sampling import sample
-from modelcore.estimation.whitening import Whitened
 from modelcore.families.longitudinal_irt.likelihood import VisitLikelihood
 from modelcore.families.longitudinal_irt.model import VisitFit, VisitModel, VisitSpec
 from modelcore.families.longitudinal_irt.priors import VisitPrior
 from modelcore.families.longitudinal_irt.published import published_updrs
-from modelcore.fits import Fit, Study
+from modelcore.fits.fit import Fit, Study
 from modelcore.irt.fitting import estimand, estimate_oriented
 from modelcore.irt.preparation import Prepared, describe, prepare
+from modelcore.mcmc.chains import Settings
+from modelcore.mcmc.sampling import sample
+from modelcore.mcmc.whitening import Whitened
 
 
 def structure(data: Dataset, spec: VisitSpec) -> tuple[VisitModel, Prepared]:

@@ -7,8 +7,8 @@ packed parameters, of its slope and of the thresholds below and above it; the ou
 import numpy as np
 from numba import uint64
 
-from modelcore.base import Array
-from modelcore.compiled import inlined, kernel
+from modelcore.common.compiled import inlined, kernel
+from modelcore.common.types import Array
 from modelcore.irt.spline_kernels import basis_at, basis_bend_at, basis_slope_at, dot, four
 
 

@@ -6,10 +6,11 @@ import numpy as np
 from scipy.linalg import block_diag
 from scipy.special import expit
 
-from modelcore.base import Array, Values, member_rows
+from modelcore.common.arrays import member_rows
+from modelcore.common.types import Array, Values
 from modelcore.estimation.problem import NodeTerms, WorkingRows
-from modelcore.estimation.quadrature import rule
 from modelcore.families.longitudinal_irt.domain import Domain, DomainAt, TabulatedDomain
+from modelcore.likelihood.quadrature import rule
 
 _MOST_POINTS = 6
 

@@ -7,14 +7,17 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from modelcore.base import DAYS_A_YEAR, Array, Values, counted, listing, refusal
+from modelcore.common.errors import refusal
+from modelcore.common.types import DAYS_A_YEAR, Array, Values
+from modelcore.common.words import counted, listing
 from modelcore.data.dataset import Dataset
+from modelcore.data.groups import as_groups
 from modelcore.data.mapping import DAYS_IN
-from modelcore.estimation.blocks import RandomEffects
 from modelcore.families.longitudinal_irt.domain import Domain
 from modelcore.families.longitudinal_irt.likelihood import VisitLikelihood
 from modelcore.irt.model import IrtFit, IrtModel, IrtSpec
-from modelcore.variables import as_groups, matrix
+from modelcore.parameters.blocks import RandomEffects
+from modelcore.parameters.variables import matrix
 
 
 class VisitSpec(IrtSpec):

@@ -7,13 +7,14 @@ widen for columns that stay below 1; the model itself measures a covariate from 
 
 import numpy as np
 
-from modelcore.base import Array, Values, refusal
+from modelcore.common.errors import refusal
+from modelcore.common.types import Array, Values
 from modelcore.data.dataset import Dataset
-from modelcore.estimation.blocks import LOADINGS, RandomEffects
-from modelcore.estimation.whitening import Pullback
 from modelcore.families.longitudinal_irt.domain import Domain
 from modelcore.families.longitudinal_irt.likelihood import VisitLikelihood
-from modelcore.variables import matrix
+from modelcore.mcmc.whitening import Pullback
+from modelcore.parameters.blocks import LOADINGS, RandomEffects
+from modelcore.parameters.variables import matrix
 
 _STEP = 1e-7
 

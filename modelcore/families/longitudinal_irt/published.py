@@ -10,14 +10,14 @@ import numpy as np
 from scipy.optimize import root
 from scipy.special import expit
 
-from modelcore.base import DAYS_A_YEAR, Array
-from modelcore.estimation.quadrature import rule
+from modelcore.common.types import DAYS_A_YEAR, Array
 from modelcore.families.longitudinal_irt.model import VisitFit, VisitSpec
-from modelcore.fits import without_data
+from modelcore.fits.fit import without_data
 from modelcore.instruments import instruments
 from modelcore.irt.items import FittedItem
 from modelcore.irt.severity import Severity
-from modelcore.variables import Variable
+from modelcore.likelihood.quadrature import rule
+from modelcore.parameters.variables import Variable
 
 
 @cache

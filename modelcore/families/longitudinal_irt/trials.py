@@ -4,8 +4,8 @@ from typing import Any, cast
 
 from modelcore.families.longitudinal_irt.fitting import pose
 from modelcore.families.longitudinal_irt.model import VisitFit, VisitSpec
+from modelcore.irt.trials.analyses import QuestionnaireDesign
 from modelcore.trials.design import starting_arms
-from modelcore.trials.questionnaire_analyses import QuestionnaireDesign
 
 
 class VisitDesign(QuestionnaireDesign):

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from modelcore.base import Array
+from modelcore.common.arrays import ratio
+from modelcore.common.types import Array, Tables
+from modelcore.data.groups import EVERYONE
 from modelcore.data.histories import Histories
-from modelcore.diagnostics.bands import Summary, Tables, band_table, generators, ratio, stacked
-from modelcore.diagnostics.binning import EVERYONE, grouped
-from modelcore.diagnostics.vpc import CheckSettings
+from modelcore.diagnostics.bands import Summary, band_table, generators, stacked
+from modelcore.diagnostics.binning import grouped
+from modelcore.diagnostics.settings import CheckSettings
 from modelcore.families.rate_severity.episodes import Episodes
 from modelcore.families.rate_severity.likelihood import Outcomes
 from modelcore.families.rate_severity.model import EventFit

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from modelcore.base import Array
+from modelcore.common.types import Array
 from modelcore.data.histories import Histories
 from modelcore.families.rate_severity.likelihood import Outcomes
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from modelcore.base import silent
+from modelcore.common.types import silent
 from modelcore.data.histories import Histories
 from modelcore.families.rate_severity.fitting import fit_events
 from modelcore.families.rate_severity.model import EventSpec

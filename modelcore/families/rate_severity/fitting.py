@@ -8,16 +8,19 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from modelcore.base import Array, Progress, Values, listing, refusal
+from modelcore.common.errors import refusal
+from modelcore.common.types import Array, Progress, Values
+from modelcore.common.words import listing
+from modelcore.data.groups import as_groups
 from modelcore.data.histories import Histories
-from modelcore.estimation.blocks import Coefficients, Scalars, check_names
 from modelcore.estimation.estimate import estimate
 from modelcore.estimation.problem import Block, Estimand
 from modelcore.families.rate_severity.hazards import BASELINES
 from modelcore.families.rate_severity.likelihood import EventLikelihood
 from modelcore.families.rate_severity.model import RANDOM_EFFECTS, EventFit, EventModel, EventSpec
-from modelcore.fits import Fit, Study
-from modelcore.variables import Variable, as_groups, code, complete_rows, described
+from modelcore.fits.fit import Fit, Study
+from modelcore.parameters.blocks import Coefficients, Scalars, check_names
+from modelcore.parameters.variables import Variable, code, complete_rows, described
 
 
 def default_severe(grades: tuple[str, ...]) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.special import expit, log_expit, log_ndtr, ndtri_exp
 
-from modelcore.base import Array
+from modelcore.common.types import Array
 
 BaselineName = Literal["weibull", "exponential", "lognormal", "loglogistic"]
 Terms = tuple[Array, Array, Array]  # a function of x with its two derivatives

@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import block_diag
 
-from modelcore.base import DAYS_A_YEAR, Array, Values, member_rows
+from modelcore.common.arrays import member_rows
+from modelcore.common.types import DAYS_A_YEAR, Array, Values
 from modelcore.data.histories import Histories
 from modelcore.estimation.problem import NodeTerms, WorkingRows
 from modelcore.families.rate_severity.hazards import Baseline

@@ -9,16 +9,17 @@ import pandas as pd
 from pydantic import PositiveFloat
 from scipy.special import expit
 
-from modelcore.arms import Arms, treatment_column
-from modelcore.base import DAYS_A_YEAR, Array, Frozen, Values, listing
+from modelcore.common.types import DAYS_A_YEAR, Array, Frozen, Values
+from modelcore.common.words import listing
+from modelcore.data.arms import Arms, treatment_column
 from modelcore.data.histories import Histories
-from modelcore.estimation.blocks import RandomEffects
 from modelcore.estimation.marginal import posterior_at
 from modelcore.estimation.problem import Estimand
 from modelcore.families.rate_severity.hazards import BASELINES, BaselineName, expected_events
 from modelcore.families.rate_severity.likelihood import EventLikelihood, Outcomes
-from modelcore.fits import Fit, Spec
-from modelcore.variables import Variable, coarsened, complete_rows, includes, levels_of, matrix
+from modelcore.fits.fit import Fit, Spec
+from modelcore.parameters.blocks import RandomEffects
+from modelcore.parameters.variables import Variable, coarsened, complete_rows, includes, levels_of, matrix
 
 RANDOM_EFFECTS = {
     "joint": "both, correlated", "separate": "both, uncorrelated", "rate": "on the rate alone",

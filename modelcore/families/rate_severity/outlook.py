@@ -8,9 +8,11 @@ import pandas as pd
 from pydantic import Field, model_validator
 from scipy.special import expit, gammaln, log_expit, softmax, xlogy
 
-from modelcore.base import Array, Frozen, listing, refusal, validated
+from modelcore.common.errors import refusal, validated
+from modelcore.common.types import Array, Frozen
+from modelcore.common.words import listing
 from modelcore.families.rate_severity.model import EventFit
-from modelcore.variables import levels_of
+from modelcore.parameters.variables import levels_of
 
 MOST = 5  # counts from here on share a row
 _AXIS = np.linspace(-8, 8, 161)

@@ -8,12 +8,12 @@ import pandas as pd
 from scipy.optimize import brentq
 from scipy.special import expit
 
-from modelcore.base import DAYS_A_YEAR
+from modelcore.common.types import DAYS_A_YEAR
 from modelcore.data.histories import Histories
-from modelcore.estimation.quadrature import rule
 from modelcore.families.rate_severity.fitting import structure
 from modelcore.families.rate_severity.model import EventFit, EventSpec
-from modelcore.fits import without_data
+from modelcore.fits.fit import without_data
+from modelcore.likelihood.quadrature import rule
 
 # Hazard ratio and odds ratio.
 RATIOS = {

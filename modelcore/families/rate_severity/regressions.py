@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from modelcore.base import Array
+from modelcore.common.types import Array
 from modelcore.data.histories import Histories
 from modelcore.families.rate_severity.likelihood import Outcomes
 

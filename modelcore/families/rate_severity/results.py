@@ -7,16 +7,17 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, ndtri
 
-from modelcore.base import Array, Values, silent
+from modelcore.common.types import Array, Values, silent
+from modelcore.data.groups import EVERYONE
 from modelcore.data.histories import Histories
 from modelcore.diagnostics.baseline import characteristics
-from modelcore.diagnostics.binning import EVERYONE, grouped
+from modelcore.diagnostics.binning import grouped
+from modelcore.estimation.intervals import Estimates, wald
 from modelcore.families.rate_severity.fitting import fit_events
 from modelcore.families.rate_severity.hazards import BASELINES
 from modelcore.families.rate_severity.model import EventFit
 from modelcore.families.rate_severity.regressions import both_regressions
-from modelcore.intervals import Estimates, wald
-from modelcore.variables import levels_of
+from modelcore.parameters.variables import levels_of
 
 HAZARD_RATIO = "Hazard ratio"
 ACCELERATION = "Acceleration factor"

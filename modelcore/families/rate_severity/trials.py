@@ -10,9 +10,9 @@ import pandas as pd
 from scipy.optimize import brentq
 from scipy.special import expit, gammainc
 
-from modelcore.base import DAYS_A_YEAR, Array, Values, refusal
+from modelcore.common.errors import refusal
+from modelcore.common.types import DAYS_A_YEAR, Array, Tables, Values
 from modelcore.data.histories import Histories
-from modelcore.diagnostics.bands import Tables
 from modelcore.families.rate_severity.fitting import pose
 from modelcore.families.rate_severity.hazards import BASELINES
 from modelcore.families.rate_severity.model import EventFit, EventSpec

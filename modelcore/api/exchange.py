@@ -1,0 +1,110 @@
+"""A fit as one file that opens elsewhere, and the command that repeats it."""
+
+import base64
+import io
+import json
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib.metadata import version
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from modelcore.api.fitting import load_fit
+from modelcore.common.compiled import one_blas_thread
+from modelcore.common.errors import InputError, refusal
+from modelcore.data.dataset import Data, Dataset
+from modelcore.data.formats import check_parquet
+from modelcore.data.mapping import Mapping
+from modelcore.data.reading import read_stored
+from modelcore.data.subjects import subject_columns
+from modelcore.fits.fit import Fit, Spec
+from modelcore.irt.model import IrtFit
+
+FORMAT = 2
+SIGNATURE = b'{"symptrace_fit":'
+
+
+class Exported(NamedTuple):
+    name: str
+    fit: Fit
+    data: Data | None
+
+
+def export_fit(fit: Fit, data: Data | None = None, name: str = "") -> str:
+    """JSON. Without `data`, it holds no subject's ID, covariates, answers or estimates."""
+    content = {"symptrace_fit": FORMAT, "version": version("symptrace"), "name": name or fit.spec.title}
+    content["fit"] = (fit if data else fit.shareable()).model_dump(mode="json")
+    if data:
+        data.write(file := io.BytesIO())
+        content["data"] = base64.b64encode(file.getvalue()).decode()
+    return json.dumps(content, separators=(",", ":"))
+
+
+def import_fit(text: str | bytes) -> Exported:
+    """The inverse of `export_fit`."""
+    try:
+        content = json.loads(text)
+        if content["symptrace_fit"] > FORMAT:
+            raise refusal("This fit was exported by a newer Symptrace.", "Upgrade to open it.")
+        fit, data = load_fit(json.dumps(content["fit"])), None
+        _try_out(fit)
+        if "data" in content:
+            check_parquet(rows := base64.b64decode(content["data"], validate=True))
+            data = read_stored(io.BytesIO(rows))
+            data = replace(data, about=data.about.model_copy(update={"exported": True}))
+            _try_on(fit, data)
+        return Exported(str(content["name"]), fit, data)
+    except InputError:
+        raise
+    except Exception as error:  # whatever an edited file makes the model trip over
+        raise refusal("This file of a fit is damaged.", "Export it again.") from error
+
+
+def _try_out(fit: Fit) -> None:
+    """The kernels trust their input, so a file's parts must agree before any of them runs."""
+    values, size = fit.values, len(fit.parameters)
+    sound: list[Any] = [np.shape(matrix) == (size, size) for matrix in (fit.covariance, fit.sandwich) if matrix]
+    sound.append(
+        fit.degrees_of_freedom is None or (len(fit.degrees_of_freedom) == size and min(fit.degrees_of_freedom) >= 1)
+    )
+    sound.append(len(fit.table()) > 0 and np.isfinite(fit.random_effects.loadings(values)).all())  # type: ignore[attr-defined]
+    if isinstance(fit, IrtFit):
+        sound += [
+            1 < len(item.scores) <= 15
+            and (np.diff(item.scores) > 0).all()
+            and (np.diff(item.thresholds(values)) > 0).all()
+            for item in fit.items
+        ]
+        sound += [
+            item.lowest <= item.scores[0] and item.scores[-1] <= item.highest < item.lowest + 15 for item in fit.items
+        ]
+        sound += [
+            np.isfinite(severity.level(values)) and bool(fit.items_of(name))
+            for name, severity in fit.severities.items()
+        ]
+    if not all(sound):
+        raise ValueError
+
+
+def _try_on(fit: Fit, data: Data) -> None:
+    if isinstance(data, Dataset):
+        steps, new = np.diff(data.days), np.diff(data.subject)
+        if not (np.isfinite(data.days).all() and np.isin(new, [0, 1]).all() and (steps[new == 0] > 0).all()):
+            raise ValueError
+    with one_blas_thread():
+        if len(fit.subject_estimates(data)) != fit.study.subjects:
+            raise ValueError
+
+
+def command(spec: Spec, mapping: Mapping, files: Sequence[str], with_subjects: bool = True) -> str:
+    """For a POSIX shell. Without `with_subjects`, a filter on IDs and a long list of files are left as dots."""
+    reading = mapping.model_dump(mode="json", exclude_defaults=True, exclude={"total_table"})
+    if not with_subjects:
+        files = files if len(files) <= 3 else ["..."]
+        for column in {mapping.subject, *subject_columns(mapping.where)} & set(mapping.where):
+            reading["where"][column] = ["..."]
+    settings = {"model": spec.model} | spec.model_dump(mode="json", exclude_defaults=True) | {"data": reading}
+    names = [f"./{name}" if name.startswith("-") else name for name in files]
+    return shlex.join(["symptrace", "fit", *names, "--spec", json.dumps(settings, ensure_ascii=False)])

@@ -1,0 +1,1 @@
+"""What a model's parameters are, and how an optimiser moves them."""

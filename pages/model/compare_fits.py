@@ -1,0 +1,77 @@
+"""A dataset's fits side by side."""
+
+from typing import Any
+
+import dash_mantine_components as dmc
+from dash import Input, Output, callback
+
+import modelcore
+from components import view
+from components.parts import address, card, empty_state, health_badge, link_button, register_page, select
+from components.tables import HEADERS
+from modelcore.fits.comparison import JOINED
+from pages.common.selection import DATASET, dataset_page
+from workspace.records import DatasetRecord
+from workspace.server import current
+
+register_page(__name__, "/compare", "Compare fits", "Model", 11, needs_data=False)
+
+
+@dataset_page("Compare fits", "/compare")
+def layout(record: DatasetRecord, _: dict[str, str]) -> list[Any]:
+    fits = {fit.id: fit.name for fit in current().readable_fits(dataset=record.id)}
+    if not fits:
+        return [
+            empty_state("This dataset has no fits yet.", link_button("Fit a model", address("/fit", dataset=record.id)))
+        ]
+    reading = (
+        "Lower AIC or DIC is better. ΔOFV and the test are against the reference. The test allows for subjects who "
+        "differ more than the model says; AIC and BIC do not. Fits that used different rows or items stand in "
+        "separate tables, since their figures cannot be compared."
+    )
+    reference = select("compare-reference", "Reference", fits, placeholder="The base model", w=380)
+    return [
+        card(None, dmc.Text(reading, size="sm", c="dimmed"), reference),
+        dmc.Stack(id="compare-tables"),
+        view.view("comparison", "All the figures", "The tables above as one, to sort or download."),
+    ]
+
+
+@callback(Output("compare-tables", "children"), view.output("comparison"), Input("compare-reference", "value"), DATASET)
+def _compare(reference: str | None, dataset: str) -> tuple[list[Any], dict[str, Any]]:
+    oldest_first = list(current().readable_fits(dataset=dataset).items())[::-1]
+    names = {record.id: record.name for record, _ in oldest_first}
+    fits = {record.id: fit for record, fit in oldest_first}
+    table, cards = modelcore.compare(fits, reference), []
+    names |= {pair: JOINED.join(names[fit] for fit in pair.split(JOINED)) for pair in table.index}
+    figures = ["ofv", "delta_ofv", "aic", "bic", *["dic"] * bool(table["dic"].notna().any())]
+    headings = ["Rank", "Fit", "Health", "Parameters", *(HEADERS[name] for name in figures), "Robust test"]
+    for _, same in table.groupby("data"):
+        study = next(fits[fit].study for fit in same.index if fit in fits)
+        rows = []
+        for fit, own in same.astype(object).where(same.notna(), None).iterrows():
+            look = {"size": "sm", "fw": 600 if own["rank"] == 1 else 400}
+            link = address("/estimates", dataset=dataset, fit=fit)
+            name = dmc.Anchor(names[fit], href=link, **look) if fit in fits else dmc.Text(names[fit], **look)
+            numbers = ["" if own[column] is None else f"{own[column]:,.1f}".replace("-", "−") for column in figures]
+            cells = [dmc.TableTd(cell) for cell in (own["rank"] or "–", name, health_badge(own["health"]))]
+            cells += [dmc.TableTd(cell, className="number") for cell in (own["parameters"], *numbers)]
+            rows.append(dmc.TableTr([*cells, dmc.TableTd(_test(own))]))
+        head = [
+            dmc.TableTh(text, className="number" if 3 <= index < len(headings) - 1 else None)
+            for index, text in enumerate(headings)
+        ]
+        body = dmc.Table(
+            [dmc.TableThead(dmc.TableTr(head)), dmc.TableTbody(rows)], className="comparison", tabularNums=True
+        )
+        cards.append(card(f"Fits of {study.size}", dmc.TableScrollContainer(body, minWidth=820)))
+    return cards, view.content(
+        table.reset_index().replace({"fit": names, "reference": names}).dropna(axis=1, how="all")
+    )
+
+
+def _test(figures: Any) -> str:
+    if figures["p"] is None:
+        return figures["test"].capitalize()
+    p = "p < 0.001" if figures["p"] < 0.001 else f"p = {figures['p']:.3f}"
+    return f"{p}, {figures['df']} df" + (" (approximate: at a boundary)" if "boundary" in figures["test"] else "")
