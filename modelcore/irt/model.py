@@ -65,7 +65,8 @@ class Predicting(Protocol):
 
 class IrtModel(Frozen):
     packs_log_gaps: ClassVar[bool] = False  # its likelihood takes the gaps between thresholds, not the thresholds
-    time_unit: ClassVar[str] = "days"  # of its figures
+    time_unit: ClassVar[str] = "days"  # of its figures' axes, and for nothing else
+    has_symptom_events: ClassVar[bool] = False  # its totals come often enough for runs of bad days
 
     spec: IrtSpec
     instrument: str
@@ -77,6 +78,16 @@ class IrtModel(Frozen):
     @property
     def variables(self) -> tuple[Variable, ...]:
         return next(iter(self.severities.values())).variables
+
+    @property
+    def usual_day(self) -> float:
+        """The day on which effects are shown at first."""
+        return self.last_day
+
+    @property
+    def has_memory(self) -> bool:
+        """An answer depends on the one before it, so the information of several does not add up."""
+        return False
 
     @property
     def patterns(self) -> Array:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
@@ -32,6 +32,7 @@ class Analysis(NamedTuple):
 class Design(Protocol):
     """A scenario on a fitted or published model. `strength` multiplies every arm's effect."""
 
+    settings: ClassVar[frozenset[str]]  # of a Scenario and its arms, beyond those of every model
     analyses: dict[str, Analysis]
     values: Values  # of the model, with the scenario's overrides
     per_second: float  # trials, roughly

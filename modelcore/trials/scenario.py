@@ -1,5 +1,6 @@
 """A trial design and the drug effect to try it on."""
 
+from collections.abc import Collection
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -11,8 +12,10 @@ from modelcore.common.words import listing
 MAX_PATIENTS, MAX_TRIALS = 20_000, 20_000
 _Amount = Annotated[float, Field(ge=-1000, le=1000)]
 ByDomain = _Amount | dict[str, _Amount]  # one number holds for every domain
-_OF_QUESTIONNAIRES = {"shift", "slope", "slowing", "placebo", "onset", "entry", "endpoint", "visit_days", "compliance"}
-_OF_EVENTS = {"rate_ratio", "odds_ratio", "prior_events", "base_rate"}
+_OF_EVERY_MODEL = {
+    "name", "model", "arms", "size", "days", "mix", "dropout", "dropout_ratio", "overrides", "primary", "type_one",
+    "assurance", "effect_cv", "trials", "seed",
+}  # fmt: skip
 
 
 class Arm(Frozen):
@@ -82,10 +85,10 @@ class Scenario(Frozen):
     def primary_arm(self) -> str:
         return self.primary or self.arms[-1].name
 
-    def check_settings(self, of_events: bool) -> None:
-        """A setting of the other kind of model would be ignored without a word."""
+    def check_settings(self, offered: Collection[str]) -> None:
+        """A setting of another kind of model would be ignored without a word."""
         given = {name for part in (self, *self.arms) for name in part.model_dump(exclude_defaults=True)}
-        if foreign := given & (_OF_QUESTIONNAIRES if of_events else _OF_EVENTS):
+        if foreign := given - _OF_EVERY_MODEL - set(offered):
             raise refusal(f"{self.model} has no setting {listing(sorted(foreign))}.", "Remove it.")
 
 

@@ -39,12 +39,17 @@ class DiarySpec(IrtSpec):
 
 class DiaryModel(IrtModel):
     packs_log_gaps = True
+    has_symptom_events = True
 
     spec: DiarySpec
 
     @property
     def severity(self) -> Severity:
         return self.severities[""]
+
+    @property
+    def has_memory(self) -> bool:
+        return self.spec.met != "none"
 
     @property
     def met(self) -> Met:

@@ -98,6 +98,10 @@ class VisitModel(IrtModel):
     spec: VisitSpec
 
     @property
+    def usual_day(self) -> float:
+        return min(self.last_day, DAYS_A_YEAR)
+
+    @property
     def has_slope(self) -> bool:
         return self.spec.random_slope and all(severity.time_name for severity in self.severities.values())
 

@@ -9,6 +9,7 @@ from modelcore.trials.design import starting_arms
 
 
 class VisitDesign(QuestionnaireDesign):
+    settings = QuestionnaireDesign.settings | {"visit_days"}
     pose = pose
     usual_effect = "slope"
 

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -27,8 +27,10 @@ _MOST_EVENTS_A_PATIENT, _MOST_EVENTS = 200, 500_000
 
 
 class EventDesign:
+    settings: ClassVar[frozenset[str]] = frozenset({"rate_ratio", "odds_ratio", "prior_events", "base_rate"})
+
     def __init__(self, fit: EventFit, scenario: Scenario) -> None:
-        scenario.check_settings(of_events=True)
+        scenario.check_settings(self.settings)
         self._fit, self.scenario, self._years = fit, scenario, scenario.days / DAYS_A_YEAR
         self._graded = len(fit.terms) == 2
         self._proportional = BASELINES[fit.spec.hazard].proportional

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -25,8 +26,13 @@ _REFERENCE_ANSWERS, _MOST_ANSWERS = 1_500_000, 30_000_000
 
 
 class QuestionnaireTrials:
+    settings: ClassVar[frozenset[str]] = frozenset(
+        {"shift", "slope", "slowing", "placebo", "onset", "unit", "entry", "endpoint", "compliance"}
+        | {"responder_points", "fitted_effect"}
+    )
+
     def __init__(self, fit: IrtFit, scenario: Scenario) -> None:
-        scenario.check_settings(of_events=False)
+        scenario.check_settings(self.settings)
         if fit.last_day == fit.first_day:
             raise refusal("This fit has one visit a subject, so it has no course over time.", "Choose another fit.")
         if fit.arms:
