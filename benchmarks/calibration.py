@@ -13,7 +13,7 @@ import modelcore
 from modelcore.common.compiled import cores, serially
 from modelcore.diagnostics.bands import share_inside
 from modelcore.estimation.marginal import posterior_at
-from modelcore.families import FAMILIES
+from modelcore.families import families
 from modelcore.families.rate_severity.published import SPEC as EVENTS
 
 CHECKED = 40  # studies of each setting that also get predictive checks
@@ -66,7 +66,7 @@ def simulated(setting, seed):
 
 
 def true_values(setting, fit):
-    truth = FAMILIES[setting.model].published().values
+    truth = families()[setting.model].published.load().values
     if "met_end" in truth:  # it is the value on the study's last day
         truth["met_end"] = np.interp(fit.last_day, [0, 365], [truth["met_start"], truth["met_end"]])
     return {name: truth[name] for name in fit.values}

@@ -12,82 +12,127 @@ from commands.files import names, read_json, save
 from commands.reading import add_reading_flags, mapping_of, print_reading
 from modelcore.api.exchange import command
 from modelcore.api.fitting import kernels_are_compiled, make_spec, suited_model
-from modelcore.families import FAMILIES
-from modelcore.families.irt_markov.met import MET_FORMS
-from modelcore.families.rate_severity.hazards import BASELINES
-from modelcore.families.rate_severity.model import RANDOM_EFFECTS
+from modelcore.data.dataset import Data
+from modelcore.families import families, family_of
+from modelcore.families.family import Flag
+
+_SETTING = "setting:"  # starts the names under which argparse keeps the spec's settings, apart from other options
+_KINDS_OF_FLAG: dict[str, dict[str, Any]] = {
+    "text": {},
+    "names": {"type": names, "metavar": "A,B"},
+    "integer": {"type": int, "metavar": "N"},
+    "number": {"type": float, "metavar": "X"},
+    "switch": {"action": argparse.BooleanOptionalAction},
+}
+_KINDS_OF_DATA = {modelcore.Dataset: "questionnaire", modelcore.Histories: "events"}
 
 
 def register(commands: Any) -> None:
     fit = commands.add_parser("fit", help="fit a model and print its estimates")
-    fit.add_argument("--model", choices=FAMILIES, help="default: the one that suits the data")
-    fit.add_argument("--covariates", type=names, metavar="A,B", help="used only when named")
-    fit.add_argument("--control", metavar="ARM", help="the control arm, if its name does not show it")
+    _add_flag(fit, Flag("model", "default: the one that suits the data", choices=tuple(families())))
+    _add_flag(fit, Flag("covariates", "used only when named", kind="names"))
+    _add_flag(fit, Flag("control", "the control arm, if its name does not show it", metavar="ARM"))
     fit.add_argument("--spec", metavar="SPEC.json", help="any setting, in a file or inline; flags take precedence")
     fit.add_argument("--report", type=Path, metavar="REPORT.html", help="also write the report")
     fit.add_argument("--export", type=Path, metavar="FIT.json", help="also write the fit, without patient rows")
     fit.add_argument("--json", action="store_true", help="print one JSON object")
-    diaries = fit.add_argument_group("irt-markov")
-    diaries.add_argument("--met", choices=MET_FORMS, help="how long answers are remembered (default: linear in time)")
-    visits = fit.add_argument_group("longitudinal-irt")
-    visits.add_argument("--method", choices=("ml", "bayes"), help="maximum likelihood (the default), or MCMC")
-    visits.add_argument("--parts", type=names, metavar="A,B", help="the domains to fit, as in --parts part3")
-    visits.add_argument("--interaction", action=argparse.BooleanOptionalAction, help="covariates change the slope")
-    visits.add_argument("--random-slope", action=argparse.BooleanOptionalAction)
-    visits.add_argument("--until", metavar="COL", help="leave out visits after this start of therapy")
-    visits.add_argument("--seed", type=int)
-    events = fit.add_argument_group("rate-severity")
-    events.add_argument("--hazard", choices=BASELINES, help="the baseline hazard (default: weibull)")
-    events.add_argument("--random", choices=RANDOM_EFFECTS, help="the random effects (default: joint)")
-    events.add_argument("--severe", type=names, metavar="A,B", help="the grades that count as severe")
-    events.add_argument("--death-is-severe", action="store_true", default=None)
     add_reading_flags(fit)
+    _add_family_flags(fit)
     fit.set_defaults(run=_fit)
 
 
-def _report(fit: modelcore.Fit, data: Any, files: list[str]) -> str:
-    from components.report import Source, check_settings, report  # slow to import
+def _add_family_flags(parser: argparse.ArgumentParser) -> None:
+    """A flag that several families declare is listed once, under all their names, and takes the choices of each."""
+    declared: dict[str, dict[str, Flag]] = {}
+    for family in families().values():
+        for flag in family.flags:
+            declared.setdefault(flag.setting, {})[family.name] = flag
+    groups = {}
+    for by_family in declared.values():
+        heading, flags = ", ".join(by_family), list(by_family.values())
+        if heading not in groups:
+            groups[heading] = parser.add_argument_group(heading)
+        is_limited = all(flag.choices for flag in flags)
+        choices = dict.fromkeys(choice for flag in flags for choice in flag.choices) if is_limited else {}
+        try:
+            _add_flag(groups[heading], flags[0]._replace(choices=tuple(choices)))
+        except argparse.ArgumentError as error:  # the setting can still be given in --spec
+            print(f"A flag of {heading} is left out: {error}.", file=sys.stderr)
 
-    checks = modelcore.predictive_checks(fit, data, **dict(check_settings(fit))) if fit.converged else None
-    line = command(fit.spec, data.about.mapping, [Path(file).name for file in files], with_subjects=False)
-    return report(fit, fit.spec.title, data, checks, Source.of(line, [Path(file).read_bytes() for file in files]))
+
+def _add_flag(group: Any, flag: Flag) -> None:
+    options = {"help": flag.help and flag.help.replace("%", "%%"), **_KINDS_OF_FLAG[flag.kind]}
+    if flag.choices:
+        options["choices"] = flag.choices
+    elif flag.kind != "switch":
+        options["metavar"] = flag.metavar or options.get("metavar", flag.setting.upper())
+    group.add_argument(f"--{flag.setting.replace('_', '-')}", dest=_SETTING + flag.setting, **options)
+
+
+def _flagged_settings(arguments: argparse.Namespace) -> dict[str, Any]:
+    return {
+        name.removeprefix(_SETTING): value
+        for name, value in vars(arguments).items()
+        if name.startswith(_SETTING) and value is not None
+    }
+
+
+def _implied_reading(settings: dict[str, Any]) -> dict[str, Any]:
+    """What the spec says of the files. Until they are read, any family may be the one that suits them."""
+    implied: dict[str, Any] = {}
+    candidates = list(families().values())
+    if settings.get("model"):
+        candidates = [family_of(settings["model"])]
+        if kind := _KINDS_OF_DATA.get(candidates[0].data):
+            implied["kind"] = kind
+    for family in candidates:
+        if family.reading:
+            implied |= family.reading(settings)
+    return implied
 
 
 def _fit(arguments: argparse.Namespace) -> None:
-    given = {name: value for name, value in vars(arguments).items() if value is not None}
-    settings = read_json(arguments.spec)
+    settings = read_json(arguments.spec) | _flagged_settings(arguments)
     mapping = settings.pop("data", {}) | mapping_of(arguments)
-    if isinstance(domains := settings.get("domains"), dict) and all(isinstance(own, list) for own in domains.values()):
-        mapping.setdefault("items", [item for own in domains.values() for item in own])
-    if model := given.get("model", settings.get("model")):
-        mapping.setdefault("kind", "events" if model == "rate-severity" else "questionnaire")
-    data = modelcore.read(*arguments.files, **mapping)
-    flags = {name: given[name] for family in FAMILIES.values() for name in family.spec.model_fields if name in given}
-    spec = make_spec(
-        {"model": suited_model(data)} | settings | {name: flags[name] for name in flags if name != "items"}
-    )
+    data = modelcore.read(*arguments.files, **_implied_reading(settings) | mapping)
+    spec = make_spec({"model": suited_model(data)} | settings)
     if not kernels_are_compiled([spec.model]):
         print("Compiling the numerical kernels. This happens once.", file=sys.stderr)
     fit = modelcore.fit(data, spec)
-    table = fit.table()
     if arguments.export:
         save(arguments.export, modelcore.export_fit(fit))
     if arguments.report:
         save(arguments.report, _report(fit, data, arguments.files))
-    if not arguments.json:
-        print(f"{fit.spec.title}: {fit.study.size}, {fit.seconds:.2f} s")
-        print_reading(data)
-        print(*fit.study.notes, sep="\n")
-        print(f"\nOFV {fit.ofv:.2f}   AIC {fit.aic:.2f}   BIC {fit.bic:.2f}\n")
-        print(table.drop(columns="meaning").to_string(float_format="{:.4g}".format, na_rep="", index_names=False), "\n")
-        print(*(f"[{check.status}] {check.name}: {check.message}" for check in fit.checks), sep="\n")
-        return
+    if arguments.json:
+        _print_json(fit, data)
+    else:
+        _print_plainly(fit, data)
 
+
+def _report(fit: modelcore.Fit, data: Data, files: list[str]) -> str:
+    from components.report import Source, check_settings, has_checks, report  # slow to import
+
+    checks = modelcore.predictive_checks(fit, data, **dict(check_settings(fit))) if has_checks(fit) else None
+    line = command(fit.spec, data.about.mapping, [Path(file).name for file in files], with_subjects=False)
+    return report(fit, fit.spec.title, data, checks, Source.of(line, [Path(file).read_bytes() for file in files]))
+
+
+def _print_plainly(fit: modelcore.Fit, data: Data) -> None:
+    print(f"{fit.spec.title}: {fit.study.size}, {fit.seconds:.2f} s")
+    print_reading(data)
+    print(*fit.study.notes, sep="\n")
+    print(f"\nOFV {fit.ofv:.2f}   AIC {fit.aic:.2f}   BIC {fit.bic:.2f}\n")
+    table = fit.table().drop(columns="meaning")
+    print(table.to_string(float_format="{:.4g}".format, na_rep="", index_names=False), "\n")
+    print(*(f"[{check.status}] {check.name}: {check.message}" for check in fit.checks), sep="\n")
+
+
+def _print_json(fit: modelcore.Fit, data: Data) -> None:
     findings = [f"{check.name}: {check.message}" for check in fit.checks if check.status != "ok"]
     print(*data.about.notes, *fit.study.notes, *findings, sep="\n", file=sys.stderr)
     parameters = {
         name: {key: value if math.isfinite(value) else None for key, value in row.items()}
-        for name, row in table[["estimate", "se", "model_se", "lower", "upper", "p"]].iterrows()
+        for name, row in fit.table()[["estimate", "se", "model_se", "lower", "upper", "p"]].iterrows()
     }
     summary = {"loglik": fit.loglik, "converged": fit.converged, "health": fit.health, "subjects": fit.study.subjects}
     print(json.dumps(summary | {"seconds": fit.seconds, "parameters": parameters}))

@@ -5,7 +5,7 @@ from typing import Any
 
 from modelcore.api.fitting import load_kernels
 from modelcore.common.errors import refusal
-from modelcore.families import FAMILIES
+from modelcore.families import families
 
 
 def register(commands: Any) -> None:
@@ -40,5 +40,5 @@ def _cluster(arguments: argparse.Namespace) -> None:
 
 
 def _compile(_: argparse.Namespace) -> None:
-    for model in FAMILIES:
+    for model in families():
         load_kernels(model)

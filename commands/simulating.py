@@ -64,6 +64,6 @@ def _simulate(arguments: argparse.Namespace) -> None:
         return
     primary = summary[summary["arm"] == scenario.primary_arm].set_index("analysis")
     rates = {name: primary[name].to_dict() for name in ("power", "type_one", "assurance") if name in primary}
-    details = {name: json.loads(own.to_json(orient="records")) for name, own in tables.items()}
+    details = {name: json.loads(table.to_json(orient="records")) for name, table in tables.items()}
     about = {"trials": scenario.trials, "seed": scenario.seed, "seconds": time.perf_counter() - began, "notes": notes}
     print(json.dumps(rates | about | details))

@@ -15,7 +15,7 @@ from filelock import FileLock
 from modelcore import InputError
 from modelcore.api.fitting import kernels_are_compiled, load_kernels
 from modelcore.common.compiled import source_hash
-from modelcore.families import FAMILIES
+from modelcore.families import families
 from workspace import housekeeping, queueing, tasks
 from workspace.cluster import Cluster, NoWorkersError
 from workspace.failures import log_failure
@@ -104,7 +104,9 @@ class Dispatcher:
                 self._compiled.set()
                 tasks.warm_up()
             elif not kernels_are_compiled():
-                jobs = [cluster.client.submit(tasks.guarded, source_hash(), load_kernels, model) for model in FAMILIES]
+                jobs = [
+                    cluster.client.submit(tasks.guarded, source_hash(), load_kernels, model) for model in families()
+                ]
                 for failure in filter(None, cluster.client.gather(jobs)):
                     log_failure("The kernels could not be compiled", getattr(failure, "trace", failure))
         except (Exception, LostError) as error:

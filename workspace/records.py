@@ -4,6 +4,8 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Json
 
+from modelcore.families import family_of, published_models
+
 Kind = Literal["inspect", "import", "example", "open", "changes", "fit", "checks", "residuals", "analyses", "trials"]
 Status = Literal["queued", "running", "done", "failed", "cancelled"]
 
@@ -19,18 +21,7 @@ class File(NamedTuple):
     content: bytes
 
 
-class Published(NamedTuple):
-    model: str
-    name: str
-
-
 SHARED = "shared-"
-# Fits that every owner has, by their ids.
-PUBLISHED = {
-    "EXACT": Published("irt-markov", "The published EXACT model"),
-    "MDS-UPDRS": Published("longitudinal-irt", "The MDS-UPDRS model, with illustrative items"),
-    "MACRO": Published("rate-severity", "The published exacerbation model"),
-}
 
 
 class Record(BaseModel):
@@ -58,7 +49,7 @@ class FitRecord(Record):
     @property
     def is_own(self) -> bool:
         """Neither published, nor seen through a link."""
-        return self.id not in PUBLISHED and not self.id.startswith(SHARED)
+        return self.id not in published_models() and not self.id.startswith(SHARED)
 
 
 class Share(Record):
@@ -74,7 +65,12 @@ class ScenarioRecord(Record):
     @property
     def source(self) -> str:
         """The id of its fit, which may be a published one."""
-        return self.fit or next(name for name, own in PUBLISHED.items() if own.model == self.settings["model"])
+        if self.fit:
+            return self.fit
+        family = family_of(self.settings["model"])
+        if family.published is None:
+            raise family.lacks("published values", "Delete this scenario in the Library.")
+        return family.published.id
 
 
 class Job(Record):

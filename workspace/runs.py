@@ -14,16 +14,17 @@ import pandas as pd
 from distributed import Future
 
 from modelcore import Fit
+from modelcore.api.checking import predictive_replicates, residual_replicates
 from modelcore.api.fitting import make_spec
-from modelcore.api.memory import checking_mb, fitting_mb, reading_mb
+from modelcore.api.memory import fitting_mb, reading_mb
 from modelcore.api.what_if import WhatIf
 from modelcore.common.compiled import source_hash
 from modelcore.data.dataset import Data
 from modelcore.data.mapping import Mapping
 from modelcore.diagnostics.bands import chunk_ranges
 from modelcore.diagnostics.settings import CheckSettings
-from modelcore.families import FAMILIES
-from modelcore.irt.checks.residuals import ResidualChecks
+from modelcore.families import examples
+from modelcore.families.memory import checking_mb
 from modelcore.trials.scenario import make_scenario
 from workspace import tasks
 from workspace.cluster import Cluster
@@ -69,8 +70,8 @@ class Run:
     def update(self, database: sqlite3.Connection | None = None, **fields: Any) -> bool:
         """Change the job's row, if it is still wanted."""
         if database is None:
-            with self._store.transaction() as own:
-                return self.update(own, **fields)
+            with self._store.transaction() as opened:
+                return self.update(opened, **fields)
         statement = f"UPDATE jobs SET {', '.join(f'{name} = ?' for name in fields)} WHERE {_THIS_RUN}"
         return database.execute(statement, [*fields.values(), self.job.id, self.job.attempts]).rowcount > 0
 
@@ -111,7 +112,8 @@ class Run:
 
     def _reserve(self, megabytes: float) -> None:
         def is_reserved() -> bool:
-            self._reserved_mb = self._reserved_mb or megabytes * self._cluster.reserve(megabytes)
+            if not self._reserved_mb and self._cluster.reserve(megabytes):
+                self._reserved_mb = megabytes
             return bool(self._reserved_mb)
 
         self._wait(is_reserved, "Waiting for memory")
@@ -205,7 +207,7 @@ class Run:
     def _example(self, example: str) -> None:
         self.update(message="Simulating the study")
         content = self._compute(tasks.example_file, example)
-        file = (f"{tasks.EXAMPLES[example][0]}.csv", io.BytesIO(content))
+        file = (f"{examples()[example].name}.csv", io.BytesIO(content))
         upload = self._workspace.add_upload([file], simulated=True)
         try:
             self._import({}, upload)
@@ -221,10 +223,10 @@ class Run:
 
     def _checks(self, settings: dict[str, Any]) -> None:
         fit, data = self._fit_and_data()
-        self._replicate("replicates", FAMILIES[fit.spec.model].checks, fit, data, CheckSettings(**settings))
+        self._replicate("replicates", predictive_replicates, fit, data, CheckSettings(**settings))
 
     def _residuals(self) -> None:
-        self._replicate("replicates", ResidualChecks, *self._fit_and_data())
+        self._replicate("replicates", residual_replicates, *self._fit_and_data())
 
     def _trials(self, scenario: dict[str, Any], source: str | None = None) -> None:
         fit = self._workspace.fit(source or str(self.job.fit))
@@ -252,9 +254,9 @@ class Run:
         early, chunks, done = dict[int, tuple[range, Any]](), list[Any](), 0
 
         def top_up() -> None:
-            for worker in sorted(set(self._cluster.workers or [""]) - {worker for *_, worker in running.values()})[
-                : len(waiting)
-            ]:
+            busy = {worker for *_, worker in running.values()}
+            idle = sorted(set(self._cluster.workers or [""]) - busy)
+            for worker in idle[: len(waiting)]:
                 position, indices = waiting.popleft()
                 running[self._submit(tasks.chunk, remote, indices, worker=worker)] = position, indices, worker
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from importlib import import_module
 from typing import Any
 
 import pandas as pd
@@ -21,8 +21,7 @@ from modelcore.data.mapping import Mapping
 from modelcore.data.preview import preview
 from modelcore.data.reading import read_files
 from modelcore.diagnostics.bands import Replicated
-from modelcore.families import FAMILIES
-from modelcore.families.irt_markov.example import example_trial
+from modelcore.families import examples, families, family_of
 from modelcore.fits.fit import Spec
 from workspace.failures import without_values
 from workspace.interrupts import CancelledError
@@ -30,15 +29,6 @@ from workspace.records import File
 
 Files = list[tuple[str, bytes]]
 PROGRESS_TOPIC = "progress"
-EXAMPLES: dict[str, tuple[str, Callable[[], Data]]] = {
-    "study": ("Example study (simulated)", modelcore.example),
-    "trial": ("Example trial (simulated)", example_trial),
-    "parkinson": (
-        "Example Parkinson study (simulated, illustrative items)",
-        partial(modelcore.example, "longitudinal-irt"),
-    ),
-    "events": ("Example exacerbation trial (simulated)", partial(modelcore.example, "rate-severity")),
-}
 
 
 class TaskError(Exception):
@@ -65,9 +55,10 @@ def guarded(source: str, function: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def warm_up() -> None:
-    for model in FAMILIES:
-        load_kernels(model)
-    modelcore.what_if("rate-severity").trials().chunk(range(1))  # statsmodels is slow to import
+    for family in families().values():
+        load_kernels(family.name)
+        for module in family.slow_imports:
+            import_module(module)
 
 
 def packed(files: Files) -> list[tuple[str, bytes, int]]:
@@ -76,7 +67,8 @@ def packed(files: Files) -> list[tuple[str, bytes, int]]:
 
 
 def on_packed(task: Callable[..., Any], files: list[tuple[str, bytes, int]], *arguments: Any) -> Any:
-    return task([(name, pa.decompress(own, size, "lz4", asbytes=True)) for name, own, size in files], *arguments)
+    unpacked = [(name, pa.decompress(content, size, "lz4", asbytes=True)) for name, content, size in files]
+    return task(unpacked, *arguments)
 
 
 def inspect(files: Files, given: Mapping) -> dict[str, Any]:
@@ -93,8 +85,8 @@ def changed_rows(files: Files, given: Mapping) -> File:
     return File("changed rows.csv", to_csv(read_files(files, given).changed_rows()).encode())
 
 
-def example_file(name: str) -> bytes:
-    return EXAMPLES[name][1]().to_frame().to_csv(index=False, float_format="%g").encode()
+def example_file(key: str) -> bytes:
+    return examples()[key].simulate().to_frame().to_csv(index=False, float_format="%g").encode()
 
 
 def fit(run: str, data: Data, spec: Spec, start: modelcore.Fit | None) -> tuple[modelcore.Fit, pd.DataFrame]:
@@ -115,9 +107,12 @@ def chunk(checks: Replicated, indices: range) -> Any:
     return checks.chunk(indices)
 
 
-def other_analyses(fit: Any, data: Any) -> dict[str, pd.DataFrame]:
+def other_analyses(fit: modelcore.Fit, data: Data) -> dict[str, pd.DataFrame]:
+    family = family_of(fit.spec.model)
+    if family.other_analyses is None:
+        raise family.lacks("other analyses")
     with one_blas_thread():
-        return {"conventional": modelcore.conventional(fit, data), "sensitivity": modelcore.sensitivity(fit, data)}
+        return family.other_analyses(fit, data)
 
 
 def open_fit(files: Files) -> tuple[Exported, pd.DataFrame | None]:

@@ -24,6 +24,7 @@ from modelcore.data.dataset import Data
 from modelcore.data.mapping import DAYS_IN
 from modelcore.diagnostics.bands import share_inside
 from modelcore.diagnostics.settings import CheckSettings
+from modelcore.families import family_of
 from modelcore.irt.effects import observed_course
 from modelcore.irt.model import IrtFit
 
@@ -41,8 +42,13 @@ class Source(NamedTuple):
         return cls(command, [hashlib.sha256(content).hexdigest() for content in contents])
 
 
+def has_checks(fit: Fit) -> bool:
+    """Whether its report shows predictive checks, given the data."""
+    return fit.converged and family_of(fit.spec.model).checks is not None
+
+
 def check_settings(fit: Fit) -> CheckSettings:
-    bins = 8 if fit.spec.model == "longitudinal-irt" else 12
+    bins = family_of(fit.spec.model).check_bins
     return CheckSettings(stratify=next(iter(fit.group_columns), None), bins=bins, replicates=REPLICATES)
 
 
@@ -70,6 +76,10 @@ def report(
         fit=fit,
         data=data,
         overview=overview,
+        methods=[
+            environment.from_string(path.read_text("utf-8")).render(fit=fit, spec=fit.spec)
+            for path in family_of(fit.spec.model).methods
+        ],
         data_figures=list(_data_figures(data, overview)) if data else [],
         population=table[~is_item],
         items=table[is_item].drop(columns=["p", "meaning"], errors="ignore"),

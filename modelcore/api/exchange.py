@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from modelcore.api.arguments import check_data_for, check_kind, family_of_fit
 from modelcore.api.fitting import load_fit
 from modelcore.common.compiled import one_blas_thread
 from modelcore.common.errors import InputError, refusal
@@ -33,7 +34,20 @@ class Exported(NamedTuple):
 
 
 def export_fit(fit: Fit, data: Data | None = None, name: str = "") -> str:
-    """JSON. Without `data`, it holds no subject's ID, covariates, answers or estimates."""
+    """Write a fit as the file that the app exports and opens.
+
+    Args:
+        fit: The fit.
+        data: The data that it was fitted to. Without them, the file holds no subject's ID, covariates, answers or
+            estimates.
+        name: What the app calls the fit. By default its spec's title.
+
+    Returns:
+        The file's content, which is JSON.
+    """
+    family = family_of_fit(fit)
+    if data is not None:
+        check_data_for(family, data)
     content = {"symptrace_fit": FORMAT, "version": version("symptrace"), "name": name or fit.spec.title}
     content["fit"] = (fit if data else fit.shareable()).model_dump(mode="json")
     if data:
@@ -43,7 +57,18 @@ def export_fit(fit: Fit, data: Data | None = None, name: str = "") -> str:
 
 
 def import_fit(text: str | bytes) -> Exported:
-    """The inverse of `export_fit`."""
+    """Open a fit that the app or `export_fit` exported.
+
+    Args:
+        text: The file's content, not its path.
+
+    Returns:
+        Its `name`, its `fit`, and its `data` or None.
+
+    Raises:
+        InputError: If the file is damaged, comes from a newer version, or is of a model that is not installed.
+    """
+    check_kind("text", text, (str, bytes, bytearray), "the content of an exported file")
     try:
         content = json.loads(text)
         if content["symptrace_fit"] > FORMAT:

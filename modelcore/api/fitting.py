@@ -1,5 +1,6 @@
 """Specs, fits and examples of any family."""
 
+import inspect
 import json
 import os
 import time
@@ -8,59 +9,83 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
+from modelcore.api.arguments import check_data, check_data_for, check_kind, family_of_fit, family_of_spec
 from modelcore.common.compiled import keep_freed_memory, kernel_folder, one_blas_thread
-from modelcore.common.errors import refusal, validated
+from modelcore.common.errors import InputError, refusal, validated
 from modelcore.common.types import Progress, silent
 from modelcore.common.words import listing
 from modelcore.data.dataset import Data, Dataset
-from modelcore.families import FAMILIES
+from modelcore.families import families, family_of
 from modelcore.families.family import Family
 from modelcore.fits.fit import Fit, Spec, Study
 from modelcore.fits.upgrades import upgraded
 
 
+def families_for(data: Data) -> list[Family]:
+    """Those that can be fitted to this kind of data."""
+    return [family for family in families().values() if isinstance(data, family.data)]
+
+
 def suited_model(data: Data) -> str:
-    """The questionnaire's own model or, for any other, the one that suits how often it was answered."""
-    if not isinstance(data, Dataset):
-        return "rate-severity"
-    return data.instrument.model if data.instrument else "irt-markov" if data.is_diary else "longitudinal-irt"
-
-
-def family_of(model: Any) -> Family:
-    if not isinstance(model, str) or model not in FAMILIES:
-        raise refusal(f"There is no model “{model}”.", f"Choose from {listing(FAMILIES)}.")
-    return FAMILIES[model]
+    """The model that a known questionnaire names, else the first that says it suits, else the first that can."""
+    if isinstance(data, Dataset) and data.instrument:
+        return data.instrument.model
+    able = families_for(data)
+    return next((family for family in able if family.suits and family.suits(data)), able[0]).name
 
 
 def make_spec(settings: Mapping[str, Any]) -> Spec:
+    """The checked spec of the family that `settings["model"]` names."""
     return validated(family_of(settings.get("model")).spec, settings)
 
 
 def load_fit(text: str | bytes) -> Fit:
-    """The inverse of `fit.model_dump_json()`."""
+    """Read a fit back.
+
+    Args:
+        text: The JSON that `fit.model_dump_json()` wrote, in this or an earlier version. For a file that the app
+            exported, use `import_fit`.
+
+    Returns:
+        The fit, without its data.
+
+    Raises:
+        InputError: If the text is not a fit, or its model is not installed.
+    """
+    check_kind("text", text, (str, bytes, bytearray), "the JSON of a fit")
     try:
         fields = upgraded(json.loads(text))
-        return family_of(fields["spec"]["model"]).fit.model_validate(fields)
+        model = fields["spec"]["model"]
+        if isinstance(model, str) and model not in families():
+            raise refusal(
+                f"This fit is of the model “{model[:60]}”, which this Symptrace does not have.",
+                "Install the package that adds it, or upgrade.",
+            )
+        return families()[model].fit.model_validate(fields)
+    except InputError:
+        raise
     except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
         raise refusal(
             "This is not a fit that this version of Symptrace can read.", "Export it again, or upgrade."
         ) from error
 
 
-def kernels_are_compiled(models: Iterable[str] = FAMILIES) -> bool:
-    """True also for a folder that cannot be written: nothing would ever appear there to wait for."""
+def kernels_are_compiled(models: Iterable[str] | None = None) -> bool:
+    """Of these models, or of all. True also for a folder that cannot be written: nothing would ever appear there."""
     folder = kernel_folder()
-    return not os.access(folder, os.W_OK) or all((folder / model).exists() for model in models)
+    with_kernels = [model for model in models or families() if family_of(model).rehearsal]
+    return not os.access(folder, os.W_OK) or all((folder / model).exists() for model in with_kernels)
 
 
 @cache
 def load_kernels(model: str) -> None:
     """Compile a family's kernels, or load them from disk, so that no fit's time includes that."""
     keep_freed_memory()
-    with one_blas_thread():
-        FAMILIES[model].rehearsal()
-    with suppress(OSError):  # numba found another folder for a read-only one
-        (kernel_folder() / model).touch()
+    if rehearse := family_of(model).rehearsal:
+        with one_blas_thread():
+            rehearse()
+        with suppress(OSError):  # numba found another folder for a read-only one
+            (kernel_folder() / model).touch()
 
 
 def fit(
@@ -71,29 +96,93 @@ def fit(
     progress: Progress | None = None,
     **settings: Any,
 ) -> Fit:
-    """Fit a model by maximum likelihood. Keywords change the fields of `spec`, or of `start`'s, or the defaults."""
+    """Fit a model, by maximum likelihood unless a setting chooses another method.
+
+    Args:
+        data: What `read` or `example` gave.
+        spec: What to fit, such as another fit's `spec`. By default that of `start`, or else the defaults of the model
+            that suits the data.
+        start: An earlier fit, whose estimates are the starting values.
+        progress: Called with a message and the share that is done, or None. It may raise to stop the fit.
+        **settings: Changes to the spec, such as `model`, `covariates` and `fixed`. docs/command.md lists them.
+
+    Returns:
+        The fit, even if it did not converge: see its `converged`, `health` and `table()`.
+
+    Raises:
+        InputError: If the settings are wrong, or the model cannot be fitted to these data.
+    """
+    check_data(data)
+    if start is not None:
+        family_of_fit(start, "start")
+    if spec is not None:
+        family_of_spec(spec)
     base = spec or (start.spec if start else None)
     spec = make_spec({"model": suited_model(data), **dict(base or {}), **settings})
-    if not isinstance(data, FAMILIES[spec.model].data):
-        raise refusal(f"{spec.model} is not a model for this kind of data.", f"Try {suited_model(data)}.")
-    load_kernels(spec.model)
+    family = _family_to_fit(spec, data)
+    load_kernels(family.name)
     began = time.perf_counter()
     with one_blas_thread():
-        result = FAMILIES[spec.model].estimate(data, spec, start, progress or silent)
+        result = family.fitted(data, spec, start, progress or silent)
     return result.model_copy(update={"seconds": time.perf_counter() - began})
+
+
+def _family_to_fit(spec: Spec, data: Data) -> Family:
+    family = family_of_spec(spec)
+    check_data(data)
+    check_data_for(family, data, f"Try {suited_model(data)}.")
+    return family
 
 
 def preview(data: Data, spec: Spec) -> tuple[Study, list[str]]:
     """The rows that a fit would use, and the parameters that it could hold fixed."""
-    model, study, problem = FAMILIES[spec.model].pose(data, spec)
-    return study, model.fixable(problem)
+    model, study, problem = _family_to_fit(spec, data).pose(data, spec, None)
+    # A model has `fixable` if users know its parameters by other names than the estimation does.
+    fixable = model.fixable(problem) if hasattr(model, "fixable") else list(problem.scales)
+    return study, fixable
 
 
 def ladder(spec: Spec, data: Data) -> list[Spec]:
-    """The variants that the family's paper tried, each with the rest of `spec`."""
-    return [make_spec(dict(spec) | variant) for variant in FAMILIES[spec.model].ladder(spec, data)]
+    """List the variants of a model that its paper compared.
+
+    Args:
+        spec: The settings that all variants share, such as a fit's `spec`.
+        data: The data that they will be fitted to.
+
+    Returns:
+        A spec for each variant, to pass to `fit`.
+
+    Raises:
+        InputError: If the model has no such variants, or the data do not suit it.
+    """
+    family = _family_to_fit(spec, data)
+    if family.ladder is None:
+        raise family.lacks("usual variants", "Fit those that you want one by one.")
+    return [make_spec(dict(spec) | variant) for variant in family.ladder(spec, data)]
 
 
-def example(model: str = "irt-markov", **options: Any) -> Any:
-    """A simulated study at the paper's size. Options such as `seed` and `subjects` change it."""
-    return family_of(model).example(**options)
+def example(model: str | None = None, **options: Any) -> Any:
+    """Simulate a study like the one in a model's paper.
+
+    Args:
+        model: The model's name. By default the first of the list, which is the daily diary.
+        **options: Such as `seed` and `subjects`. Without any, the study has the paper's size.
+
+    Returns:
+        The data, as `read` would give them.
+
+    Raises:
+        InputError: If the model has no example, or that has no such option.
+    """
+    family = next(iter(families().values())) if model is None else family_of(model)
+    if not family.examples:
+        raise family.lacks("example")
+    simulate = family.examples[0].simulate
+    signature = inspect.signature(simulate)
+    try:
+        signature.bind(**options)
+    except TypeError as error:
+        unknown = [name for name in options if name not in signature.parameters]
+        remedy = f"It has {listing(signature.parameters) or 'none'}."
+        raise refusal(f"The example of {family.name} has no option {listing(unknown)}.", remedy) from error
+    return simulate(**options)

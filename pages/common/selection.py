@@ -10,8 +10,9 @@ from dash import State, dcc, html
 
 from components.figures.style import Colour, score_colours
 from components.parts import address, empty_state, link_button, page
+from modelcore.families import published_models
 from modelcore.irt.totals import HundredScale
-from workspace.records import PUBLISHED, SHARED, DatasetRecord, FitRecord
+from workspace.records import SHARED, DatasetRecord, FitRecord
 from workspace.server import current
 
 FIT, DATASET = State("fit-id", "data"), State("dataset-id", "data")
@@ -121,7 +122,7 @@ def fit_page(title: str, path: str) -> Callable[[Layout], Layout]:
             about = next(own for own in dash.page_registry.values() if own["path"] == path)
             if not workspace.all(FitRecord, id=fit):
                 within = {"dataset": dataset} if workspace.all(DatasetRecord, id=dataset) else {}
-                published = [] if within else [workspace.get(FitRecord, name) for name in PUBLISHED]
+                published = [] if within else [workspace.get(FitRecord, name) for name in published_models()]
                 records = [*list(workspace.readable_fits(**within))[:30], *published]
                 names = workspace.fit_names()
                 links = [

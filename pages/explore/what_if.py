@@ -15,6 +15,7 @@ from modelcore import InputError
 from modelcore.api.what_if import MODEL_IS_TRUE, WhatIf
 from modelcore.common.spreadsheets import to_csv
 from modelcore.common.words import counted
+from modelcore.families import published_models
 from modelcore.irt.model import IrtFit
 from modelcore.trials.files import nonmem_table
 from modelcore.trials.scenario import make_scenario
@@ -22,7 +23,7 @@ from pages.common.selection import FIT, Selected
 from pages.common.shell import go_to, notify
 from pages.common.watch import Watch
 from workspace.durations import check_duration, in_words
-from workspace.records import PUBLISHED, FitRecord, Job, ScenarioRecord
+from workspace.records import FitRecord, Job, ScenarioRecord
 from workspace.server import current
 
 register_page(__name__, "/what-if", "What if", "Explore", 9, needs_data=False)
@@ -39,7 +40,7 @@ _FILES = {
 def layout(fit: str = "", scenario: str = "", items: str = "", **_: str) -> dmc.Stack:
     workspace = current()
     saved = next(iter(workspace.all(ScenarioRecord, id=scenario)), None)
-    fit = saved.source if saved else fit if workspace.all(FitRecord, id=fit) else next(iter(PUBLISHED))
+    fit = saved.source if saved else fit if workspace.all(FitRecord, id=fit) else next(iter(published_models()))
     selected = Selected.of(fit)
     model = selected.fit
     chosen = {"endpoint": selected.items_at(items)} if items and isinstance(model, IrtFit) else {}

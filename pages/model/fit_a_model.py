@@ -23,7 +23,7 @@ from modelcore.api.fitting import make_spec, preview, suited_model
 from modelcore.common.errors import Problem
 from modelcore.data.arms import recognised_control
 from modelcore.data.groups import as_groups
-from modelcore.families import FAMILIES
+from modelcore.families import families
 from modelcore.fits.fit import Spec
 from modelcore.instruments import instruments
 from modelcore.irt.model import IrtFit
@@ -46,7 +46,7 @@ def layout(record: DatasetRecord, query: dict[str, str]) -> list[Any]:
     fits = workspace.readable_fits(dataset=record.id)
     start = next((fit for fit in fits if fit.id == query.get("start")), None)
     earlier = workspace.fit(start.id).spec if start else None
-    suited = [name for name, family in FAMILIES.items() if isinstance(data, family.data)]
+    suited = [name for name, family in families().items() if isinstance(data, family.data)]
     model = earlier.model if earlier else query["model"] if query.get("model") in suited else suited_model(data)
     if query.get("items") and workspace.all(FitRecord, id=query.get("of", "")) and model != "rate-severity":
         earlier = _with_short_form(data, model, Selected.of(query["of"]), query["items"])
@@ -60,7 +60,7 @@ def layout(record: DatasetRecord, query: dict[str, str]) -> list[Any]:
     origin = f"Starting from the settings and estimates of “{start.name}”." if start else FORMS[model].DEFAULTS
     form = card(
         None,
-        dmc.Group(switch_between("fit-model", {name: FAMILIES[name].title for name in suited}, model)),
+        dmc.Group(switch_between("fit-model", {name: families()[name].title for name in suited}, model)),
         dmc.Text(origin, size="sm", c="dimmed"),
         *FORMS[model].controls(data, earlier, saved),
         html.Div(id="fit-preview"),
@@ -204,7 +204,7 @@ def _offer_codings(_: list[Any], __: list[Any], dataset: str, form: dict[str, An
             controls.append(
                 fields.reference_select(name, levels, known[name] if known.get(name) in levels else levels[0])
             )
-        elif "per" in FAMILIES[form["model"]].spec.model_fields and table[name].nunique() > 2:
+        elif "per" in families()[form["model"]].spec.model_fields and table[name].nunique() > 2:
             controls.append(fields.unit_input(name, 1 if isinstance(known.get(name), str) else known.get(name, 1)))
     unchanged = [(each["id"], each.get("value")) for each in ctx.states_list[0]] == [
         (control.id, control.value) for control in controls

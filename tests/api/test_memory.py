@@ -9,15 +9,15 @@ import modelcore
 from modelcore.api.fitting import make_spec
 from modelcore.common.types import silent
 from modelcore.estimation.estimate import estimate
-from modelcore.families import FAMILIES
+from modelcore.families import families
 from tests.support.helpers import study
 
 
-@pytest.mark.parametrize("model", FAMILIES)
+@pytest.mark.parametrize("model", families())
 def test_a_fit_lets_go_of_its_likelihood_at_once(model):
     """A worker's collector seldom runs, so data in a reference cycle would pile up there."""
     data = study(subjects=12, days=15) if model == "irt-markov" else modelcore.example(model, subjects=60)
-    problem = FAMILIES[model].pose(data, make_spec({"model": model}))[2]
+    problem = families()[model].pose(data, make_spec({"model": model}))[2]
     likelihood = weakref.ref(problem.likelihood)
     gc.disable()
     try:

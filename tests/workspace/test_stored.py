@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 import modelcore
-from modelcore.families import FAMILIES
+from modelcore.families import families
 from tests.support.helpers import ROOT
 from tests.workspace.test_workspace import workspace_of
 from workspace.records import DatasetRecord, FitRecord, Job, ScenarioRecord, Share
@@ -26,7 +26,7 @@ def assert_repeats(fit, data):
 def test_a_data_folder_opens_whole(name, tmp_path):
     workspace = opened(name, tmp_path)
     fits = [record for record in workspace.all(FitRecord) if record.dataset]
-    assert {workspace.fit(record.id).spec.model for record in fits} == set(FAMILIES)
+    assert {workspace.fit(record.id).spec.model for record in fits} == set(families())
     assert {job.status for job in workspace.all(Job)} == {"done"}
     for record in fits:
         fit, data = workspace.fit(record.id), workspace.dataset(record.dataset)

@@ -17,11 +17,10 @@ from modelcore.common.compiled import source_hash
 from modelcore.common.errors import refusal
 from modelcore.data.dataset import Data
 from modelcore.data.reading import read_stored
-from modelcore.families import FAMILIES
+from modelcore.families import published_models
 from workspace import quotas
 from workspace.database import insert
 from workspace.records import (
-    PUBLISHED,
     SHARED,
     DatasetRecord,
     FitRecord,
@@ -106,8 +105,8 @@ class OwnedRecords:
 
     def _open_to_all(self, fit: str) -> tuple[str, str] | None:
         """The name and the id of the fit behind a link. This is the one query that crosses owners."""
-        if fit in PUBLISHED:
-            return PUBLISHED[fit].name, fit
+        if published := published_models().get(fit):
+            return published.name, fit
         statement = "SELECT fits.name, fits.id FROM shares JOIN fits ON fits.id = shares.fit WHERE shares.id = ?"
         return next(map(tuple, self._store.query(statement, fit)), None) if fit.startswith(SHARED) else None
 
@@ -120,8 +119,8 @@ class OwnedRecords:
         return _read_dataset(self._store.path("datasets", self.get(DatasetRecord, dataset).id, ".parquet"))
 
     def fit(self, fit: str) -> Fit:
-        if fit in PUBLISHED:
-            return FAMILIES[PUBLISHED[fit].model].published()
+        if published := published_models().get(fit):
+            return published.load()
         if shared := self._open_to_all(str(fit)):
             return _read_shared_fit(self._store.path("fits", shared[1], ".json"))
         return _read_fit(self._store.path("fits", self.get(FitRecord, fit).id, ".json"))
@@ -137,14 +136,15 @@ class OwnedRecords:
     def fit_names(self) -> dict[str, str]:
         """The published fits, then the owner's with their datasets."""
         datasets = {record.id: f"{record.name}: " for record in self.all(DatasetRecord)}
-        own = {record.id: datasets.get(record.dataset or "", "") + record.name for record in self.all(FitRecord)}
-        return {name: published.name for name, published in PUBLISHED.items()} | own
+        owned = {record.id: datasets.get(record.dataset or "", "") + record.name for record in self.all(FitRecord)}
+        return {published.id: published.name for published in published_models().values()} | owned
 
     def save_scenario(self, name: str, fit: str, settings: dict[str, Any], replacing: str | None) -> str:
         scenario = self.get(ScenarioRecord, replacing).id if replacing else new_id()
         if str(fit).startswith(SHARED):
             raise refusal("A scenario cannot be saved on someone else's fit.", "Download the fit, and upload it first.")
-        fields = {"fit": None if fit in PUBLISHED else self.get(FitRecord, fit).id, "settings": json.dumps(settings)}
+        source = None if fit in published_models() else self.get(FitRecord, fit).id
+        fields = {"fit": source, "settings": json.dumps(settings)}
         with self._store.transaction() as database:
             database.execute("DELETE FROM scenarios WHERE id = ?", [scenario])
             insert(database, "scenarios", id=scenario, owner=self.owner, name=name[:MAX_NAME], **fields)

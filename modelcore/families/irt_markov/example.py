@@ -8,6 +8,7 @@ import pandas as pd
 from modelcore.common.types import Array, silent
 from modelcore.data.dataset import Dataset
 from modelcore.diagnostics.settings import CheckSettings
+from modelcore.families.family import Example
 from modelcore.families.irt_markov.fitting import fit_diary, structure
 from modelcore.families.irt_markov.model import DiarySpec
 from modelcore.families.irt_markov.published import published_exact
@@ -58,7 +59,7 @@ def blank_study(seed: int, subjects: int, days: int, run_in: int = 0) -> Dataset
     leaving = generator.permutation(subjects)[: round(_DROPOUT * subjects)]
     last_days[leaving] = np.ceil(days * generator.beta(1.7, 1, len(leaving)))
     schedules = [_answered_days(generator, -run_in, last) for last in last_days]
-    subject = np.repeat(np.arange(subjects), [len(own) for own in schedules])
+    subject = np.repeat(np.arange(subjects), [len(schedule) for schedule in schedules])
     people = pd.DataFrame(
         {
             "age": np.clip(generator.normal(67, 8.5, subjects), 42, 85).round(),
@@ -77,3 +78,21 @@ def _answered_days(generator: np.random.Generator, first: int, last: int) -> Arr
         start = generator.integers(1, len(days))
         answered[start : start + generator.geometric(1 / 3)] = False
     return days[answered]
+
+
+EXAMPLES = (
+    Example(
+        key="study",
+        name="Example study (simulated)",
+        button="Open the example study",
+        about="A year of EXACT diaries from 127 COPD patients, after Germovsek et al. (2019).",
+        simulate=example_study,
+    ),
+    Example(
+        key="trial",
+        name="Example trial (simulated)",
+        button="Open the example trial",
+        about="Twelve weeks of EXACT in two arms, with a benefit that builds up.",
+        simulate=example_trial,
+    ),
+)

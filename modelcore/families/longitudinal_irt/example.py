@@ -5,6 +5,7 @@ import pandas as pd
 
 from modelcore.common.types import DAYS_A_YEAR, silent
 from modelcore.data.dataset import Dataset
+from modelcore.families.family import Example
 from modelcore.families.longitudinal_irt.fitting import fit_visits, structure
 from modelcore.families.longitudinal_irt.model import VisitSpec
 from modelcore.families.longitudinal_irt.published import published_updrs
@@ -21,7 +22,7 @@ def blank_study(seed: int, subjects: int) -> Dataset:
     visits = 1 + generator.binomial(8, generator.beta(3.17, 4.83, subjects))
     subject = np.repeat(np.arange(subjects), visits)
     steps = generator.uniform(0.55, 1.03, subjects)[subject] * DAYS_A_YEAR * generator.uniform(0.9, 1.1, len(subject))
-    days = (pd.Series(steps).groupby(subject).transform(lambda own: own.cumsum() - own.iloc[0])).round().to_numpy()
+    days = pd.Series(steps).groupby(subject).transform(lambda gaps: gaps.cumsum() - gaps.iloc[0]).round().to_numpy()
     stage_two = generator.random(subjects) < published.severities["part2"].shares[1]
     people = pd.DataFrame(
         {
@@ -43,3 +44,14 @@ def rehearse() -> None:
     visits.gradient(np.array(visits.pack(fit.values)), effects)
     spread_out(matrices, np.eye(2), effects, matrices, matrices, effects)
     spread_back(matrices, matrices, effects, effects, effects)
+
+
+EXAMPLES = (
+    Example(
+        key="parkinson",
+        name="Example Parkinson study (simulated, illustrative items)",
+        button="Open the Parkinson study",
+        about="MDS-UPDRS visits of 3,573 patients, after Zou et al. (2022), with illustrative items.",
+        simulate=example_study,
+    ),
+)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from modelcore.common.types import silent
 from modelcore.data.histories import Histories
+from modelcore.families.family import Example
 from modelcore.families.rate_severity.fitting import fit_events
 from modelcore.families.rate_severity.model import EventSpec
 from modelcore.families.rate_severity.published import blank_study, published_macro
@@ -18,3 +19,14 @@ def example_study(seed: int = 2016, subjects: int = 1107) -> Histories:
 def rehearse() -> None:
     """This family has no compiled kernels; a small fit loads what it uses."""
     fit_events(blank_study(0, 6), EventSpec(covariates=["age"], severe=(), random="none"), None, silent)
+
+
+EXAMPLES = (
+    Example(
+        key="events",
+        name="Example exacerbation trial (simulated)",
+        button="Open the exacerbation trial",
+        about="Exacerbations of 1,107 COPD patients, after Sadatsafavi et al. (2016).",
+        simulate=example_study,
+    ),
+)
