@@ -12,9 +12,8 @@ _HALF_A_DAY = 0.5
 def from_events(reader: EventRows, rows: pd.DataFrame, is_event: Array) -> tuple[pd.DataFrame, pd.DataFrame]:
     """At risk from entry to the end of follow-up, except during an episode."""
     mapping, day = reader.mapping, rows["day"].to_numpy()
-    end = reader.of_subject(
-        reader.days(mapping.follow_up) if mapping.follow_up else np.where(is_event, np.nan, day), "max"
-    )
+    follow_up = reader.days(mapping.follow_up) if mapping.follow_up else np.where(is_event, np.nan, day)
+    end = reader.of_subject(follow_up, "max")
     over = reader.days(mapping.episode_end)
     unfollowed = reader.excluded(
         mapping.subject, ~(end > 0), "Subject {} has no end of follow-up after entry.", "the subject has no follow-up"
@@ -34,26 +33,20 @@ def from_events(reader: EventRows, rows: pd.DataFrame, is_event: Array) -> tuple
 
     episodes = _off_day_zero(reader, rows.assign(end=end, over=over)[is_event & ~lost]).sort_values(["subject", "day"])
     episodes["over"] = np.fmax(episodes["over"], episodes["day"]).groupby(episodes["subject"]).cummax()
-    before = (
-        episodes.groupby("subject")["over"]
-        .shift()
-        .fillna(0)
-        .groupby([episodes["subject"], episodes["day"]])
-        .transform("min")
-    )
-    counts = episodes["day"] > before.clip(lower=0)
-    reader.record(
-        "merged", "the event falls within an earlier episode", episodes.index[~counts & (episodes["day"] >= 0)]
-    )
+    previous_end = episodes.groupby("subject")["over"].shift().fillna(0)
+    at_risk_since = previous_end.groupby([episodes["subject"], episodes["day"]]).transform(
+        "min"
+    )  # tied events share it
+    is_counted = episodes["day"] > at_risk_since.clip(lower=0)
+    within_episode = ~is_counted & (episodes["day"] >= 0)
+    reader.record("merged", "the event falls within an earlier episode", episodes.index[within_episode])
+
+    up_to_events = pd.DataFrame({"subject": episodes["subject"], "start": at_risk_since, "stop": episodes["day"]})
     ends = pd.Series(end[~unfollowed]).groupby(reader.subject[~unfollowed]).first()
-    last = pd.DataFrame(
-        {"start": episodes.groupby("subject")["over"].max().reindex(ends.index).fillna(0), "stop": ends}
-    )
-    leading = pd.DataFrame({"subject": episodes["subject"], "start": before, "stop": episodes["day"]})[
-        counts
-    ].drop_duplicates()
-    spans = pd.concat([leading, last.rename_axis("subject").reset_index()]).query("stop > start")
-    return spans, episodes.loc[counts, ["subject", "day", "grade"]]
+    last_recovery = episodes.groupby("subject")["over"].max().reindex(ends.index).fillna(0)
+    after_events = pd.DataFrame({"start": last_recovery, "stop": ends}).rename_axis("subject").reset_index()
+    spans = pd.concat([up_to_events[is_counted].drop_duplicates(), after_events]).query("stop > start")
+    return spans, episodes.loc[is_counted, ["subject", "day", "grade"]]
 
 
 def from_intervals(reader: EventRows, rows: pd.DataFrame, is_event: Array) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -69,30 +62,25 @@ def from_intervals(reader: EventRows, rows: pd.DataFrame, is_event: Array) -> tu
         "{} does not end an interval that starts at 0 or later.",
         "the interval is empty or unknown",
     )
-    spans = (
-        rows[sound]
-        .rename(columns={"day": "stop"})[["subject", "start", "stop"]]
-        .drop_duplicates()
-        .sort_values(["subject", "start"])
-    )
+    spans = rows.loc[sound, ["subject", "start", "day"]].rename(columns={"day": "stop"})
+    spans = spans.drop_duplicates().sort_values(["subject", "start"])
     overlaps = (spans["start"] < spans.groupby("subject")["stop"].shift()).reindex(rows.index, fill_value=False)
     reader.problems += reader.table.problems(
         str(mapping.start), overlaps.to_numpy(), "{} lies within another interval of this subject.", "Correct it."
     )
-    return spans, _off_day_zero(reader, rows[is_event & ~lost])[["subject", "day", "grade"]].sort_values(
-        ["subject", "day"]
-    )
+    events = _off_day_zero(reader, rows[is_event & ~lost])
+    return spans, events[["subject", "day", "grade"]].sort_values(["subject", "day"])
 
 
 def _off_day_zero(reader: EventRows, events: pd.DataFrame) -> pd.DataFrame:
-    """The hazard need not be finite at time 0."""
+    """Moves events on day 0 to half a day, because a hazard may be infinite at time 0."""
     reader.record("recoded", "an event on day 0 is moved to half a day", events.index[events["day"] == 0])
     return events.assign(day=events["day"].mask(events["day"] == 0, events["end"].clip(upper=_HALF_A_DAY)))
 
 
 def without_seams(spans: pd.DataFrame) -> pd.DataFrame:
+    """Joins a subject's spans where one starts as the one before it stops."""
     spans = spans.sort_values(["subject", "start"])
-    run = ((spans["subject"].diff() != 0) | (spans["start"] > spans["stop"].shift())).cumsum()
-    return (
-        spans.groupby(run.to_numpy()).agg({"subject": "first", "start": "first", "stop": "last"}).reset_index(drop=True)
-    )
+    starts_anew = (spans["subject"].diff() != 0) | (spans["start"] > spans["stop"].shift())
+    runs = spans.groupby(starts_anew.cumsum().to_numpy())
+    return runs.agg({"subject": "first", "start": "first", "stop": "last"}).reset_index(drop=True)

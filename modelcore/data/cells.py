@@ -38,8 +38,8 @@ def holds(column: pd.Series, words: Collection[str]) -> Array:
         return values.str.strip().str.casefold().str.replace(r"(\d)[.,]0+$", r"\1", regex=True)
 
     values, codes = distinct(column)
-    found = folded(values).isin(folded(pd.Series(list(words), dtype="str"))).to_numpy()
-    return found[codes] if found.any() else np.zeros(len(codes), bool)
+    matches = folded(values).isin(folded(pd.Series(list(words), dtype="str"))).to_numpy()
+    return matches[codes] if matches.any() else np.zeros(len(codes), bool)
 
 
 def spelling_key(values: pd.Series) -> pd.Series:
@@ -81,7 +81,8 @@ def decimal_mark(table: Table, column: str) -> str:
     """The mark that a column's numbers show or, where 1,234 is all there is, that the rest of the file shows."""
     values, codes = distinct(table.cells[column])
     doubtful = values.str.fullmatch(_grouped("[.,]" if table.delimiter == ";" else ",")).to_numpy()
-    for names in ([column], table.columns) if doubtful.any() else ([column],):
+    places_to_look = [[column], table.columns] if doubtful.any() else [[column]]
+    for names in places_to_look:
         values = pd.concat([distinct(table.cells[name])[0] for name in names])
         clear = values[~values.str.fullmatch(_grouped("[.,]"))]
         shown = [mark for mark in ".," if clear.str.fullmatch(rf"[-+−]?(?:\d[\d., ]*)?\{mark}\d+").any()]
@@ -109,17 +110,19 @@ def looks_like_dates(column: pd.Series) -> bool:
     return bool(whole.mean() > 0.5) or is_monthly(column)
 
 
+def _months_as_days(values: pd.Series) -> Array:
+    """Days since 1970 of dates such as 02/2011, with all months equally long."""
+    months = values.where(values.str.fullmatch(_MONTH)).str.replace(".", "/")
+    dates = pd.to_datetime(months, format="mixed", errors="coerce").dt
+    years = dates.year - _MONTHS_FROM.year + (dates.month - 1) / 12
+    return ((_MONTHS_FROM - pd.Timestamp(0)).days + DAYS_A_YEAR * years).to_numpy(float)
+
+
 def to_dates(table: Table, column: str, day_first: bool | None) -> tuple[Array, Array]:
     """Days since 1970 on the local clock (NaN where a cell is no date), and that clock's lead over UTC in days."""
     values, codes = distinct(table.cells[column])
     if is_monthly(table.cells[column]):
-        dates = pd.to_datetime(
-            values.where(values.str.fullmatch(_MONTH)).str.replace(".", "/"), format="mixed", errors="coerce"
-        ).dt
-        years = dates.year - _MONTHS_FROM.year + (dates.month - 1) / 12
-        return ((_MONTHS_FROM - pd.Timestamp(0)).days + DAYS_A_YEAR * years).to_numpy(float)[codes], np.zeros(
-            len(codes)
-        )
+        return _months_as_days(values)[codes], np.zeros(len(codes))
     zoned = values.str.extract(_ZONE)
     minutes = zoned["minutes"].astype(float).fillna(0)
     hours = zoned["hours"].astype(float)
@@ -131,11 +134,12 @@ def to_dates(table: Table, column: str, day_first: bool | None) -> tuple[Array, 
     if day_first is None:
         day_first = bool((first > 12).any())
         doubtful = first.notna() & (first != second)
-        if day_first == (second > 12).any() and doubtful.any():
+        month_first = (second > 12).any()
+        if day_first == month_first and doubtful.any():  # the dates show both orders, or neither
             cause = "{} does not show whether the day or the month comes first."
             remedy = "Choose the date order."
             raise InputError(table.problems(column, doubtful.to_numpy()[codes], cause, remedy, "day_first")[0])
-    local = local.mask((second if day_first else first) > 12)  # pandas would swap the two without a word
+    local = local.mask((second if day_first else first) > 12)  # pandas would silently swap day and month
 
     days = pd.Series(np.nan, values.index)
     for part, swap in ((first.isna(), False), (first.notna(), day_first)):

@@ -52,10 +52,11 @@ def _is_stage(mapping: Mapping, name: str) -> bool:
 
 def _days_at(table: Table, mapping: Mapping, name: str, days: Array) -> pd.Series:
     """A date, such as the start of therapy, in days since the subject's baseline."""
-    own, visits = (np.subtract(*to_dates(table, column, mapping.day_first)) for column in (name, str(mapping.time)))
-    if problems := table.problems(name, np.isnan(own) & ~is_missing(table.cells[name]), "{} is not a date.", ""):
+    dates = np.subtract(*to_dates(table, name, mapping.day_first))
+    visit_dates = np.subtract(*to_dates(table, str(mapping.time), mapping.day_first))
+    if problems := table.problems(name, np.isnan(dates) & ~is_missing(table.cells[name]), "{} is not a date.", ""):
         raise InputError(*problems)
-    return pd.Series(np.round(own - visits + days, 4))
+    return pd.Series(np.round(dates - visit_dates + days, 4))
 
 
 def _stage_at_baseline(values: pd.Series, subject: Array, days: Array) -> pd.Series:
@@ -78,22 +79,22 @@ def column_values(table: Table, mapping: Mapping, name: str) -> pd.Series:
     if others.size:
         coded &= ~((others.min() < numbers) & (numbers < others.max()))
     missing = missing | coded
-    text, (values, codes) = ~missing & np.isnan(numbers), distinct(cells)
+    values, codes = distinct(cells)
     labelled = values.map(table.value_labels.get(name, {}))
-    if (
-        name in table.value_labels
-        and labelled.notna().to_numpy()[codes][~missing].all()
-        and not _is_stage(mapping, name)
-    ):
-        order = labelled.iloc[np.argsort(to_numbers(values.astype("category"), "."))].dropna().unique()
+    is_labelled = name in table.value_labels and labelled.notna().to_numpy()[codes][~missing].all()
+    if is_labelled and not _is_stage(mapping, name):
+        by_number = np.argsort(to_numbers(values.astype("category"), "."))
+        order = labelled.iloc[by_number].dropna().unique()
         return pd.Series(pd.Categorical(labelled.to_numpy()[codes], order)).mask(missing).cat.remove_unused_categories()
+    text = ~missing & np.isnan(numbers)
     if not text.any():
         return pd.Series(np.where(missing, np.nan, numbers))
 
     by_use = values.iloc[np.argsort(-np.bincount(codes), kind="stable")]  # the usual spelling wins
     labels = by_use.groupby(spelling_key(by_use)).transform("first").sort_index()
     groups = labels.astype("category").take(codes).reset_index(drop=True).mask(missing).cat.remove_unused_categories()
-    if len(groups.cat.categories) > MAX_GROUPS or (others.size > text.sum() and np.unique(others).size > 5):
+    is_mostly_numbers = others.size > text.sum() and np.unique(others).size > 5
+    if len(groups.cat.categories) > MAX_GROUPS or is_mostly_numbers:
         cause = "{} is not a number, and the column has too many values to be groups."
         raise InputError(*table.problems(name, text, cause, ""))
     return groups

@@ -42,11 +42,13 @@ AnyItem = TypeVar("AnyItem", bound=Item)
 
 
 def named_subsets(instrument: str | None, items: Sequence[AnyItem]) -> dict[str, list[AnyItem]]:
-    """Those of a known questionnaire that these items hold in full."""
+    """The named subsets of a known questionnaire whose items are all among these."""
     by_number = {item.number: item for item in items}
     subsets = instruments()[instrument].subsets if instrument in instruments() else {}
     return {
-        name: [by_number[own] for own in wanted] for name, wanted in subsets.items() if set(wanted) <= set(by_number)
+        name: [by_number[number] for number in numbers]
+        for name, numbers in subsets.items()
+        if set(numbers) <= set(by_number)
     }
 
 
@@ -64,13 +66,16 @@ class Description(Frozen):
     exported: bool = False  # it came with a fit, not from the files that `mapping` reads
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Data:
     """What every kind of study has."""
 
     about: Description
     subject_ids: Array
     covariates: pd.DataFrame  # numbers, or categoricals
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self.summary}>"
 
     @property
     def summary(self) -> str:
@@ -102,7 +107,7 @@ class Data:
         raise refusal(f"There is no covariate “{name}”.", choices)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Dataset(Data):
     """Questionnaire answers: a row for each subject and time, sorted by both."""
 
@@ -113,8 +118,10 @@ class Dataset(Data):
     @property
     def summary(self) -> str:
         sizes = {"subject": len(self.subject_ids), "item": len(self.items), "answer": self.answers}
-        days = f"days {self.days.min():.0f} to {self.days.max():.0f}".replace("-", "−")
-        return ", ".join([*(counted(size, noun) for noun, size in sizes.items()), days])
+        parts = [counted(size, noun) for noun, size in sizes.items()]
+        if self.days.size:
+            parts.append(f"days {self.days.min():.0f} to {self.days.max():.0f}".replace("-", "−"))
+        return ", ".join(parts)
 
     @property
     def baseline_covariates(self) -> pd.DataFrame:
@@ -142,9 +149,9 @@ class Dataset(Data):
     def previous_answers(self) -> Array:
         """Items × rows: the row in which the subject last answered that item, or −1."""
         previous = np.full(self.scores.T.shape, -1)
-        for own, answers in zip(previous, self.scores.T, strict=True):
+        for previous_rows, answers in zip(previous, self.scores.T, strict=True):
             rows = np.flatnonzero(np.isfinite(answers))
-            own[rows[1:]] = np.where(self.subject[rows[1:]] == self.subject[rows[:-1]], rows[:-1], -1)
+            previous_rows[rows[1:]] = np.where(self.subject[rows[1:]] == self.subject[rows[:-1]], rows[:-1], -1)
         return previous
 
     @property
@@ -202,8 +209,9 @@ class Dataset(Data):
 
     @classmethod
     def from_stored(cls, about: Description, rows: pd.DataFrame) -> "Dataset":
-        (subject, ids), end = pd.factorize(rows.iloc[:, 0]), 2 + len(about.items)
-        scores = np.ascontiguousarray(rows.iloc[:, 2:end].to_numpy(np.float32, na_value=np.nan))
-        return cls(
-            about, ids.to_numpy(object), rows.iloc[:, end:], subject, rows.iloc[:, 1].to_numpy(copy=True), scores
-        )
+        """`rows` are laid out as `to_frame` gives them: subject, day, the items, then the covariates."""
+        subject, ids = pd.factorize(rows.iloc[:, 0])
+        days = rows.iloc[:, 1].to_numpy(copy=True)
+        items_end = 2 + len(about.items)
+        scores = np.ascontiguousarray(rows.iloc[:, 2:items_end].to_numpy(np.float32, na_value=np.nan))
+        return cls(about, ids.to_numpy(object), rows.iloc[:, items_end:], subject, days, scores)

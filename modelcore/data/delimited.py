@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -29,10 +30,9 @@ _CELL = pa.dictionary(pa.int32(), pa.string())
 
 
 def read_delimited(content: bytes) -> Table:
-    decoded = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    encoding, decoded = decoded.encoding if decoded is not None else "", None  # it holds a copy of the text
-    sample = content[:_SAMPLE_BYTES].decode(encoding, "ignore").removeprefix("\ufeff") if encoding else "\0"
-    if "\0" in sample or sample.startswith("%PDF"):
+    encoding = _encoding(content)
+    sample = content[:_SAMPLE_BYTES].decode(encoding, "ignore").removeprefix("\ufeff") if encoding else ""
+    if not encoding or "\0" in sample or sample.startswith("%PDF"):
         raise refusal("This is not a table in a format that Symptrace reads.", SAVE_AS_TABLE)
     if not sample.strip():
         raise refusal("The file is empty.", SAVE_AS_TABLE)
@@ -49,22 +49,34 @@ def read_delimited(content: bytes) -> Table:
         first_lines = _PADDING.sub("", first_lines)
     reader = csv.reader(io.StringIO(first_lines), delimiter=delimiter)
     head, line_counts = zip(*((row, reader.line_num) for row in reader), strict=True)
-    lengths = Counter(len(row) for row in reversed(head) if sum(bool(cell.strip()) for cell in row) > 1)
-    usual = max(lengths, key=lengths.__getitem__, default=0)
+    usual_width = _usual_width(head)
     header = header_position(head)
-    if delimiter == " ":  # a title's words look like cells
-        header = next(
-            (index for index, row in enumerate(head) if len(row) == usual and not any(map(str.isdigit, row))), header
+    if delimiter == " ":  # a title's words look like cells, so take the first row of that width without a number
+        fitting = (
+            index for index, row in enumerate(head) if len(row) == usual_width and not any(map(str.isdigit, row))
         )
-    width = max(len(head[header]), usual)
+        header = next(fitting, header)
+    width = max(len(head[header]), usual_width)
     check_shape(content.count(b"\n") or content.count(b"\r"), width)
     parsed, remarks = _parse(content, encoding, delimiter, width, line_counts[header])
-    cells = [own.array for _, own in parsed.to_pandas(self_destruct=True).items()]
-    columns = [text_column(own.categories.astype("str").str.strip(), own.codes) for own in cells]
+    cells = [column.array for _, column in parsed.to_pandas(self_destruct=True).items()]
+    columns = [text_column(column.categories.astype("str").str.strip(), column.codes) for column in cells]
     rows = np.arange(header + 2, header + 2 + len(cells[0]) + len(remarks))
     table = headed_table(head[header], header + 1, columns, np.delete(rows, remarks) if len(remarks) else rows)
     passed_over = table.passed_over | {REMARK: np.r_[table.passed_over[REMARK], rows[remarks]]}
     return replace(table, delimiter=delimiter, passed_over=passed_over)
+
+
+def _encoding(content: bytes) -> str:
+    """Empty if the content is not text."""
+    match = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    return "" if match is None else match.encoding
+
+
+def _usual_width(head: Sequence[Sequence[str]]) -> int:
+    """The commonest length of the rows that have more than one filled cell. In a tie, the later rows win."""
+    lengths = Counter(len(row) for row in reversed(head) if sum(bool(cell.strip()) for cell in row) > 1)
+    return max(lengths, key=lengths.__getitem__, default=0)
 
 
 def _parse(content: bytes, encoding: str, delimiter: str, width: int, skipped_lines: int) -> tuple[pa.Table, Array]:

@@ -31,24 +31,31 @@ ROLES = tuple(_NAMES)
 
 
 def holds_events(tables: Sequence[Table], given: Mapping) -> bool:
-    if given.kind or given.items or any(getattr(given, role) for role in ROLES if role not in ("time", "entry")):
-        return given.kind == "events" if given.kind else not given.items
+    """Whether the files hold events and not a questionnaire: by the user's settings, else by the columns' names."""
+    if given.kind:
+        return given.kind == "events"
+    if given.items:
+        return False
+    if any(getattr(given, role) for role in ROLES if role not in ("time", "entry")):
+        return True
+    if given.layout or any(map(long_columns, tables)):
+        return False
     columns = [column for table in tables for column in table.columns]
-    if given.layout or any(map(long_columns, tables)) or any(own.matches(columns) for own in instruments().values()):
+    if any(instrument.matches(columns) for instrument in instruments().values()):
         return False
     largest = max(tables, key=lambda table: len(table.lines))
-    series = max(map(len, numbered_series(largest.columns)), default=0)
-    return bool(named(columns, _EVENT_TIMES) or (named(largest.columns, _NAMES["event"]) and not series))
+    longest_series = max(map(len, numbered_series(largest.columns)), default=0)
+    return bool(named(columns, _EVENT_TIMES) or (named(largest.columns, _NAMES["event"]) and not longest_series))
 
 
 def recognise_events(table: Table, given: Mapping) -> Mapping:
     """`given`, with every gap filled that the file can fill. An empty name says that there is no such column."""
-    found = {"subject": given.subject}
+    roles = {"subject": given.subject}
     for role, patterns in _NAMES.items():
-        free = [column for column in table.columns if column not in found.values()]
-        found[role] = column_for(role, given, table.columns, named(free, patterns))
-    unit = given.time_unit or (unit_of(table, found["time"]) if found["time"] else None)
-    return given.model_copy(update=found | {"kind": "events", "time_unit": unit})
+        free = [column for column in table.columns if column not in roles.values()]
+        roles[role] = column_for(role, given, table.columns, named(free, patterns))
+    unit = given.time_unit or (unit_of(table, roles["time"]) if roles["time"] else None)
+    return given.model_copy(update=roles | {"kind": "events", "time_unit": unit})
 
 
 def joined(tables: Sequence[Table], given: Mapping, ledger: Ledger) -> Table:
@@ -61,24 +68,30 @@ def joined(tables: Sequence[Table], given: Mapping, ledger: Ledger) -> Table:
         return kinds[0]
     if not subject:
         raise refusal("The files share no subject column.", "Give it the same name in each.", setting="subject")
-    *others, events = sorted(
-        kinds,
-        key=lambda table: (bool(named(table.columns, _EVENT_TIMES)), not table.is_unique(subject), len(table.lines)),
+
+    def likeness_to_events(table: Table) -> tuple[bool, bool, int]:
+        return bool(named(table.columns, _EVENT_TIMES)), not table.is_unique(subject), len(table.lines)
+
+    *subject_tables, events = sorted(kinds, key=likeness_to_events)
+    subject_tables = [one_row_a_subject(table, subject, ledger) for table in subject_tables]
+    ends = (
+        [given.follow_up]
+        if given.follow_up
+        else [named(table.columns, _NAMES["follow_up"]) for table in subject_tables]
     )
-    others = [one_row_a_subject(table, subject, ledger) for table in others]
-    ends = [given.follow_up] if given.follow_up else [named(table.columns, _NAMES["follow_up"]) for table in others]
-    listing_everyone = next((table for table in others if set(ends) & set(table.columns)), None)
-    if listing_everyone and not (given.event not in (None, "", IS_EVENT) or named(events.columns, _NAMES["event"])):
-        others.remove(listing_everyone)
-        own = events.cells.drop(columns=[name for name in listing_everyone.columns if name != subject], errors="ignore")
-        events = with_subjects(replace(events, cells=own), listing_everyone, subject, None)
+    listing_everyone = next((table for table in subject_tables if set(ends) & set(table.columns)), None)
+    has_event_column = given.event not in (None, "", IS_EVENT) or named(events.columns, _NAMES["event"])
+    if listing_everyone and not has_event_column:
+        subject_tables.remove(listing_everyone)
+        subject_level = [name for name in listing_everyone.columns if name != subject]
+        event_cells = events.cells.drop(columns=subject_level, errors="ignore")
+        events = with_subjects(replace(events, cells=event_cells), listing_everyone, subject, None)
         events = stack([_marked(listing_everyone, "0"), _marked(events, "1")])
-    for table in others:
+    for table in subject_tables:
         events = with_subjects(events, table, subject, ledger)
     return events
 
 
 def _marked(table: Table, mark: str) -> Table:
-    return replace(
-        table, cells=table.cells.assign(**{IS_EVENT: text_column([mark], np.zeros(len(table.lines), np.int8))})
-    )
+    marks = text_column([mark], np.zeros(len(table.lines), np.int8))
+    return replace(table, cells=table.cells.assign(**{IS_EVENT: marks}))

@@ -24,24 +24,24 @@ class EventRows:
         self.table, self.mapping, self.ledger = table, mapping, ledger
         self.ids, self.subject, self.problems = read_subjects(table, str(mapping.subject))
         origin = mapping.entry or mapping.start
-        self._entry = (
-            self.of_subject(self._dates(origin), "min") if origin and (mapping.entry or self._is_date(origin)) else None
-        )
+        self._entry: Array | None = None  # the date on which each row's subject entered
+        if origin and (mapping.entry or self._is_date(origin)):
+            self._entry = self.of_subject(self._dates(origin), "min")
 
     def _is_date(self, column: str) -> bool:
-        return looks_like_dates(self.table.cells[column]) or (
-            column == self.mapping.time and self.mapping.time_unit == "dates"
-        )
+        is_declared = column == self.mapping.time and self.mapping.time_unit == "dates"
+        return is_declared or looks_like_dates(self.table.cells[column])
 
     def _checked(self, column: str, values: Array, cause: str) -> Array:
-        unreadable = np.isnan(values) & ~is_missing(self.table.cells[column], self.mapping.missing)
-        self.problems += self.table.problems(column, unreadable, cause, "Correct it, or empty the cell.")
-        return np.where(is_missing(self.table.cells[column], self.mapping.missing), np.nan, values)
+        missing = is_missing(self.table.cells[column], self.mapping.missing)
+        self.problems += self.table.problems(
+            column, np.isnan(values) & ~missing, cause, "Correct it, or empty the cell."
+        )
+        return np.where(missing, np.nan, values)
 
     def _dates(self, column: str) -> Array:
-        return self._checked(
-            column, np.subtract(*to_dates(self.table, column, self.mapping.day_first)), "{} is not a date."
-        )
+        clock, lead = to_dates(self.table, column, self.mapping.day_first)
+        return self._checked(column, clock - lead, "{} is not a date.")
 
     def of_subject(self, values: Array, how: str) -> Array:
         return pd.Series(values).groupby(self.subject).transform(how).to_numpy()
@@ -68,7 +68,9 @@ class EventRows:
                 )
             times = to_numbers(self.table.cells[column], mapping.decimal or decimal_mark(self.table, column))
             times = self._checked(column, times, f"{{}} is not a number of {unit}.")
-            days = (times - (times >= 1) * (plain(column) in CDISC_DAYS)) * DAYS_IN[unit]
+            if plain(column) in CDISC_DAYS:  # CDISC calls the day of entry 1, and has no day 0
+                times = np.where(times >= 1, times - 1, times)
+            days = times * DAYS_IN[unit]
         self.problems += self.table.problems(
             column, np.abs(days) > MAX_DAYS, "{} is over 100 years from entry.", "Check it and the unit."
         )
@@ -78,17 +80,16 @@ class EventRows:
         """Whole numbers from 0, with yes and no as 1 and 0."""
         words = self.table.cells[column].str.casefold()
         values = np.select([words.isin(YES), words.isin(NO)], [1, 0], to_numbers(self.table.cells[column], "."))
-        return self._checked(
-            column, np.where((values >= 0) & (values == np.round(values)), values, np.nan), "{} is not 0, 1, yes or no."
-        )
+        is_count = (values >= 0) & (values == np.round(values))
+        return self._checked(column, np.where(is_count, values, np.nan), "{} is not 0, 1, yes or no.")
 
-    def excluded(self, column: Any, bad: Array, cause: str, what: str) -> Array:
-        """Rows that cannot be used: named, or left out with a count if the user said so."""
+    def excluded(self, column: Any, bad: Array, cause: str, reason: str) -> Array:
+        """Reports the `bad` rows as problems or, if the user allows it, leaves them out. Returns `bad`."""
         if not self.mapping.exclude_invalid:
             self.problems += self.table.problems(
                 column, bad, cause, "Correct it, or leave such rows out.", "exclude_invalid"
             )
-        self.record("left out", what, bad)
+        self.record("left out", reason, bad)
         return bad
 
     def record(self, action: Action, reason: str, rows: Any) -> None:

@@ -20,21 +20,13 @@ from modelcore.data.table import Table
 
 
 def to_histories(table: Table, mapping: Mapping, ledger: Ledger) -> Histories:
-    required = [role for role in ("subject", "time") if not getattr(mapping, role)]
-    required += ["event"] * (not (mapping.event or mapping.follow_up))
-    if required:
-        raise InputError(
-            *(
-                Problem(cause=f"No column was recognised as the {role}.", remedy=f"Choose the {role}.", setting=role)
-                for role in required
-            )
-        )
+    _check_roles(mapping)
     table, wanted = _filtered(table, mapping, ledger)
     reader = EventRows(table, mapping, ledger)
     day = reader.days(mapping.time)
     status = reader.counts(mapping.event) if mapping.event else None
     grades = _grades(table, mapping, status)
-    is_event = ~np.isnan(day) | grades.notna().to_numpy() if status is None else status > 0
+    is_event = (~np.isnan(day) | grades.notna().to_numpy()) if status is None else status > 0
     if mapping.event:
         blank = is_missing(table.cells[mapping.event]) & ~np.isnan(day)
         reader.problems += table.problems(
@@ -46,11 +38,11 @@ def to_histories(table: Table, mapping: Mapping, ledger: Ledger) -> Histories:
     unwanted = is_event & ~np.all([is_event, *wanted.values()], axis=0)
     if not mapping.start:  # such a row is no end of follow-up either
         rows["day"] = rows["day"].mask(unwanted)
-    spans, events = (from_intervals if mapping.start else from_events)(reader, rows, is_event & ~unwanted)
+    time_at_risk = from_intervals if mapping.start else from_events
+    spans, events = time_at_risk(reader, rows, is_event & ~unwanted)
     first_day, last_day, reason = filters.window(mapping)
-    spans = spans.assign(start=spans["start"].clip(lower=first_day), stop=spans["stop"].clip(upper=last_day)).query(
-        "stop > start"
-    )
+    spans = spans.assign(start=spans["start"].clip(lower=first_day), stop=spans["stop"].clip(upper=last_day))
+    spans = spans.query("stop > start")
     within = events["day"].between(first_day, last_day, inclusive="right")
     reader.record("left out", reason, events.index[~within])
     events = events[within]
@@ -78,25 +70,39 @@ def to_histories(table: Table, mapping: Mapping, ledger: Ledger) -> Histories:
     return whole.select(np.isin(np.arange(len(first)), spans["subject"]))
 
 
+def _check_roles(mapping: Mapping) -> None:
+    lacking = [role for role in ("subject", "time") if not getattr(mapping, role)]
+    if not (mapping.event or mapping.follow_up):
+        lacking.append("event")
+    problems = [
+        Problem(cause=f"No column was recognised as the {role}.", remedy=f"Choose the {role}.", setting=role)
+        for role in lacking
+    ]
+    if problems:
+        raise InputError(*problems)
+
+
 def _filtered(table: Table, mapping: Mapping, ledger: Ledger) -> tuple[Table, dict[str, Array]]:
-    """The subjects that the filters keep, and by reason the events. Leaving out an event keeps its subject at risk."""
-    subject, of_events = str(mapping.subject), {}
+    """The table without the subjects that the filters leave out, and the rows that pass each filter on events.
+
+    Rows that fail a filter on events stay in the table, because their subject is still at risk.
+    """
+    subject, event_filters = str(mapping.subject), {}
     for column, values in mapping.where.items():
         if not (hits := filters.matching(table, column, values)).any():
             raise filters.no_match(table, column, values)
-        quiet = (
+        no_event = (
             holds(table.cells[mapping.event], ["0", *NO]) if mapping.event else is_missing(table.cells[mapping.time])
         )
-        is_silent_there = quiet.any() and is_missing(table.cells[column])[quiet].all()
+        is_only_on_events = no_event.any() and is_missing(table.cells[column])[no_event].all()
         is_role = column in (mapping.event, mapping.severity)
-        if is_role or filters.values_by_subject(table, subject, column) > 1 or is_silent_there:
-            of_events[column] = values
+        if is_role or filters.values_by_subject(table, subject, column) > 1 or is_only_on_events:
+            event_filters[column] = values
         else:
-            table = ledger.leave_out(
-                table, ~np.isin(table.codes(subject), table.codes(subject)[hits]), filters.reason(column, values)
-            )
+            of_kept_subject = np.isin(table.codes(subject), table.codes(subject)[hits])
+            table = ledger.leave_out(table, ~of_kept_subject, filters.reason(column, values))
     return table, {
-        filters.reason(name, values): filters.matching(table, name, values) for name, values in of_events.items()
+        filters.reason(name, values): filters.matching(table, name, values) for name, values in event_filters.items()
     }
 
 
@@ -104,10 +110,10 @@ def _grades(table: Table, mapping: Mapping, status: Array | None) -> pd.Series:
     """From the severity column, else from an event column that goes above 1."""
     if mapping.severity:
         values = column_values(table, mapping, mapping.severity)
+    elif status is not None and np.nanmax(status, initial=0) > 1:
+        values = pd.Series(status, table.cells.index)
     else:
-        values = pd.Series(
-            status if status is not None and np.nanmax(status, initial=0) > 1 else np.nan, table.cells.index
-        )
+        values = pd.Series(np.nan, table.cells.index)
     return as_groups(values if status is None else values.where(status > 0))
 
 
@@ -119,10 +125,10 @@ def _subject_covariates(
     values, unusable = read_covariates(table, mapping, [name for name in table.columns if name not in roles], subject)
     by_subject = values.groupby(subject)
     covariates = by_subject.first().reset_index(drop=True)
-    kinds = by_subject.nunique().max()
+    most_values = by_subject.nunique().max()
     without_events = covariates.drop(with_events)
     for name in values:
-        if kinds[name] > 1 or (len(without_events) and without_events[name].isna().all()):
+        if most_values[name] > 1 or (len(without_events) and without_events[name].isna().all()):
             unusable[name] = "It describes events, not subjects."
         elif covariates[name].nunique() < 2:
             unusable[name] = "It is the same for everyone."

@@ -39,14 +39,14 @@ def values_by_subject(table: Table, subject: str, column: str) -> int:
 
 
 def filtered(tables: Sequence[Table], mapping: Mapping, ledger: Ledger) -> list[Table]:
-    """Of a questionnaire's files. A column that describes subjects keeps them whole, in every file."""
+    """A questionnaire's files after `where`. A filter on a column of subjects keeps or drops them in every file."""
     tables, subject = list(tables), str(mapping.subject)
     for column, values in mapping.where.items():
         hits = {table: matching(table, column, values) for table in tables if column in table.cells}
-        if not any(own.any() for own in hits.values()):
+        if not any(rows.any() for rows in hits.values()):
             raise no_match(next(iter(hits)), column, values)
         if any(_describes_subjects(table, subject, column) for table in hits):
-            kept = np.concatenate([table.cells[subject][own].unique() for table, own in hits.items()])
+            kept = np.concatenate([table.cells[subject][rows].unique() for table, rows in hits.items()])
             hits = {table: table.cells[subject].isin(kept).to_numpy() for table in tables}
         tables = [
             ledger.leave_out(table, ~hits[table], reason(column, values)) if table in hits else table
@@ -57,9 +57,9 @@ def filtered(tables: Sequence[Table], mapping: Mapping, ledger: Ledger) -> list[
 
 
 def _describes_subjects(table: Table, subject: str, column: str) -> bool:
-    """A flag that is Y or empty marks rows, although no subject has two values."""
-    kinds = (~is_missing(distinct(table.cells[column])[0].astype("category"))).sum()
-    return table.is_unique(subject) or (kinds > 1 and values_by_subject(table, subject, column) == 1)
+    """Whether no subject has two values. A column with one value, such as a flag that is Y or empty, marks rows."""
+    value_count = (~is_missing(distinct(table.cells[column])[0].astype("category"))).sum()
+    return table.is_unique(subject) or (value_count > 1 and values_by_subject(table, subject, column) == 1)
 
 
 def window(mapping: Mapping) -> tuple[float, float, str]:

@@ -39,7 +39,8 @@ class Files:
     """Archives unpacked, and every workbook's sheets listed."""
 
     def __init__(self, sources: Sequence[Source]) -> None:
-        self._unpacked_bytes, self._readers = 0, list[tuple[str, Callable[[], Table]]]()
+        self._unpacked_bytes = 0
+        self._readers: list[tuple[str, Callable[[], Table]]] = []
         self._workbooks: list[tuple[str, CalamineWorkbook]] = []
         self.notes: list[str] = []
         self.sheets_read: list[str] = []
@@ -68,8 +69,9 @@ class Files:
             self._add(name.removesuffix(".gz"), gzip.decompress(content), depth + 1)
         elif content.startswith(_ZIP) and not self._is_workbook(archive := zipfile.ZipFile(io.BytesIO(content))):
             for member in archive.infolist():
-                if not member.is_dir() and not (own := PurePosixPath(member.filename).name).startswith("."):
-                    self._add(own, archive.read(member), depth + 1)
+                member_name = PurePosixPath(member.filename).name
+                if not member.is_dir() and not member_name.startswith("."):
+                    self._add(member_name, archive.read(member), depth + 1)
         elif content.startswith((_ZIP, _OLD_EXCEL)):
             self._workbooks.append((name, CalamineWorkbook.from_filelike(io.BytesIO(content))))
         else:
@@ -107,16 +109,15 @@ class Files:
         ]
 
     def _sheets(self, name: str, workbook: CalamineWorkbook, wanted: Sequence[str] | None) -> list[tuple[str, Table]]:
-        """Those that are wanted, else the only one that holds subjects' data."""
+        """The sheets that are wanted, else the only one that holds subjects' data."""
         known = workbook.sheet_names
         load = cache(partial(workbook.get_sheet_by_name, load_merged_cells=False))
         chosen = [sheet for sheet in known if sheet.casefold() in map(str.casefold, wanted or ())]
         if not chosen and len(known) > 1:
             heads = {sheet: _head(load(sheet)) for sheet in known}
             filled = [sheet for sheet, head in heads.items() if any(map(any, head))]
-            chosen = [
-                sheet for sheet in filled if subject_columns(heads[sheet][header_position(heads[sheet])])
-            ] or filled
+            headers = {sheet: heads[sheet][header_position(heads[sheet])] for sheet in filled}
+            chosen = [sheet for sheet in filled if subject_columns(headers[sheet])] or filled
             if len(chosen) > 1 or wanted:
                 cause = f"There is no sheet “{wanted[0]}”." if wanted else "More than one sheet holds a table."
                 raise refusal(cause, f"Choose from {listing(known, 30)}.", setting="sheets")
@@ -137,7 +138,8 @@ def _blaming(name: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(*(each.model_copy(update={"cause": prefix + each.cause}) for each in error.problems)) from None
+        problems = [problem.model_copy(update={"cause": prefix + problem.cause}) for problem in error.problems]
+        raise InputError(*problems) from None
     except _DAMAGE as error:
         raise refusal(
             f"{prefix}The file cannot be read ({str(error)[:200]}).", "Save it again, without a password."
@@ -147,28 +149,25 @@ def _blaming(name: str) -> Iterator[None]:
 def _read_file(name: str, content: bytes) -> Table:
     if content.startswith(b"PAR1"):
         return _parquet_table(content)
-    for reader, is_its_file in (
-        (pyreadstat.read_xport, content.startswith(b"HEADER RECORD*******LIB")),
-        (pyreadstat.read_sas7bdat, content[12:16] == b"\xc2\xea\x81\x60"),
-        (pyreadstat.read_sav, content.startswith((b"$FL2", b"$FL3"))),
-        (
-            pyreadstat.read_dta,
-            content.startswith(b"<stata_dta>") or (name.lower().endswith(".dta") and b"\0" in content[:4]),
-        ),
-    ):
-        if is_its_file:
-            return _statistical_table(reader, content)
+    if content.startswith(b"HEADER RECORD*******LIB"):
+        return _statistical_table(pyreadstat.read_xport, content)
+    if content[12:16] == b"\xc2\xea\x81\x60":
+        return _statistical_table(pyreadstat.read_sas7bdat, content)
+    if content.startswith((b"$FL2", b"$FL3")):
+        return _statistical_table(pyreadstat.read_sav, content)
+    if content.startswith(b"<stata_dta>") or (name.lower().endswith(".dta") and b"\0" in content[:4]):
+        return _statistical_table(pyreadstat.read_dta, content)
     return read_delimited(content)
 
 
 def _statistical_table(reader: Any, content: bytes) -> Table:
     about = reader(io.BytesIO(content), metadataonly=True)[1]
     limits.check_shape(about.number_rows or 0, about.number_columns)
-    most = min(limits.MAX_ROWS, limits.MAX_CELLS // max(about.number_columns, 1))  # a header may not give the rows
-    frame, about = reader(io.BytesIO(content), row_limit=most + 1)
+    most_rows = min(limits.MAX_ROWS, limits.MAX_CELLS // max(about.number_columns, 1))  # a header may not give the rows
+    frame, about = reader(io.BytesIO(content), row_limit=most_rows + 1)
     labels = {
-        name: {_text(code): _text(label) for code, label in own.items()}
-        for name, own in about.variable_value_labels.items()
+        name: {_text(code): _text(label) for code, label in column_labels.items()}
+        for name, column_labels in about.variable_value_labels.items()
     }
     return replace(_typed_table(frame), value_labels=labels)
 
@@ -183,9 +182,9 @@ def check_parquet(content: bytes) -> pyarrow.parquet.FileMetaData:
 def _parquet_table(content: bytes) -> Table:
     about = check_parquet(content)
     flat = [
-        own.name
-        for own in about.schema.to_arrow_schema()
-        if not (pa.types.is_nested(own.type) or own.name.startswith("__index"))
+        field.name
+        for field in about.schema.to_arrow_schema()
+        if not (pa.types.is_nested(field.type) or field.name.startswith("__index"))
     ]
     rows = pyarrow.parquet.ParquetFile(pa.BufferReader(content), read_dictionary=flat).read(flat)
     return _typed_table(rows.to_pandas(ignore_metadata=True, self_destruct=True))
@@ -196,7 +195,7 @@ def _typed_table(frame: pd.DataFrame) -> Table:
     limits.check_shape(*frame.shape)
     if frame.empty:
         raise refusal("The table is empty.", SAVE_AS_TABLE)
-    columns = [_as_text(own) for _, own in frame.items()]
+    columns = [_as_text(values) for _, values in frame.items()]
     return headed_table([_text(name) for name in frame], 1, columns, np.arange(2, len(frame) + 2))
 
 
@@ -212,7 +211,7 @@ def _sheet_table(sheet: Any) -> Table:
     rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)[header + 1 :]
     plain = [[str(cell) if type(cell) is CellError else cell for cell in row] for row in rows]  # such as #DIV/0!
     cells = np.array(plain, object).reshape(-1, len(head[0]))
-    columns = [_as_text(pd.Series(own, dtype=object)) for own in cells.T]
+    columns = [_as_text(pd.Series(values, dtype=object)) for values in cells.T]
     return headed_table(head[header], header + 1, columns, np.arange(len(cells)) + header + 2)
 
 

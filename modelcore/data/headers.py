@@ -21,7 +21,9 @@ SAVE_AS_TABLE = "Save the data as CSV or Excel, with one row of column names abo
 def header_position(head: Sequence[Sequence[str]]) -> int:
     """The first row that is about as full as the fullest, so that a title is passed over."""
     filled = [sum(bool(cell.strip()) for cell in row) for row in head]
-    return next(index for index, count in enumerate(filled) if count >= min(max(filled), max(3, 0.6 * max(filled))))
+    fullest = max(filled)
+    enough = min(fullest, max(3, 0.6 * fullest))
+    return next(index for index, count in enumerate(filled) if count >= enough)
 
 
 def headed_table(header: Sequence[str], header_row: int, columns: Sequence[pd.Categorical], rows: Array) -> Table:
@@ -29,14 +31,12 @@ def headed_table(header: Sequence[str], header_row: int, columns: Sequence[pd.Ca
     names = [cell.strip() for cell in header] + [""] * (len(columns) - len(header))
     empty = _rows_equal_to([""] * len(names), columns)
     repeated = _rows_equal_to(names, columns)
-    remarks = _rows_equal_to([""] * (len(names) - 1), columns[1:]) & ~empty if len(names) > 2 else empty & False
-    if len(last := np.flatnonzero(~(empty | remarks))[-1:]):
-        remarks[last] = bool(re.fullmatch(_SUMMARY, columns[0][last[0]].casefold()))
+    remarks = _remarks(columns, empty)
     if (empty | repeated | remarks).all():
         raise refusal("The file has no rows below its column names.", SAVE_AS_TABLE)
     passed_over = {"it is empty": empty, "it repeats the column names": repeated, REMARK: remarks}
     table = Table(pd.DataFrame(dict(enumerate(columns))), rows).take(~(empty | repeated | remarks))
-    filled = [list(own.cat.categories[:2]) != [""] for _, own in table.cells.items()]
+    filled = [list(column.cat.categories[:2]) != [""] for _, column in table.cells.items()]
     if any(filled[len(header) :]):
         raise refusal(
             "The rows have more cells than there are column names.", "Name every column.", row=str(header_row)
@@ -46,13 +46,27 @@ def headed_table(header: Sequence[str], header_row: int, columns: Sequence[pd.Ca
     names = [" ".join(names[index].split()) or f"column {index + 1}" for index in used]
     _check_names(names, header_row)
     cells = table.cells[used].set_axis(names, axis=1)
-    return replace(table, cells=cells, passed_over={reason: rows[own] for reason, own in passed_over.items()})
+    return replace(table, cells=cells, passed_over={reason: rows[marked] for reason, marked in passed_over.items()})
+
+
+def _remarks(columns: Sequence[pd.Categorical], empty: Array) -> Array:
+    """Marks the rows that have only a first cell, as a footnote has, and a last row of sums."""
+    remarks = np.zeros_like(empty)
+    if len(columns) > 2:
+        remarks = _rows_equal_to([""] * (len(columns) - 1), columns[1:]) & ~empty
+    data_rows = np.flatnonzero(~(empty | remarks))
+    if len(data_rows):
+        last = data_rows[-1]
+        remarks[last] = bool(re.fullmatch(_SUMMARY, columns[0][last].casefold()))
+    return remarks
 
 
 def _rows_equal_to(values: Sequence[str], columns: Sequence[pd.Categorical]) -> Array:
     codes = [column.categories.get_indexer([value])[0] for value, column in zip(values, columns, strict=True)]
-    equal = np.full(len(columns[0]), min(codes) >= 0)
-    for code, column in zip(codes, columns, strict=True) if min(codes) >= 0 else ():
+    if min(codes) < 0:  # some column never holds its value
+        return np.zeros(len(columns[0]), bool)
+    equal = np.ones(len(columns[0]), bool)
+    for code, column in zip(codes, columns, strict=True):
         equal &= column.codes == code
     return equal
 

@@ -12,7 +12,7 @@ from modelcore.data.dataset import Data, Description, simulated_ids
 from modelcore.data.mapping import Mapping
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Histories(Data):
     """Times are days since each subject's entry. `covariates` has a row for each subject."""
 
@@ -46,17 +46,18 @@ class Histories(Data):
         if keep.all():
             return self
         position = np.cumsum(keep) - 1
-        spans, events = (
-            own[keep[own["subject"]]].assign(subject=lambda kept: position[kept["subject"]]).reset_index(drop=True)
-            for own in (self.spans, self.events)
-        )
+
+        def of_kept_subjects(rows: pd.DataFrame) -> pd.DataFrame:
+            kept = rows[keep[rows["subject"]]]
+            return kept.assign(subject=position[kept["subject"]]).reset_index(drop=True)
+
         covariates = self.covariates[keep].reset_index(drop=True)
         return replace(
             self,
             subject_ids=self.subject_ids[keep],
             covariates=covariates,
-            spans=spans,
-            events=events,
+            spans=of_kept_subjects(self.spans),
+            events=of_kept_subjects(self.events),
             died=self.died[keep],
         )
 
@@ -64,14 +65,16 @@ class Histories(Data):
         """A row for each event and one for each end of follow-up. Gaps in the time at risk do not show."""
         ends = pd.DataFrame({"subject": range(len(self.subject_ids)), "day": self.last_days, "grade": -1, "event": 0})
         rows = pd.concat([self.events.assign(event=1), ends]).sort_values(["subject", "day"], kind="stable")
-        own = {
+        columns = {
             "id": self.subject_ids[rows["subject"]],
             "day": rows["day"].to_numpy(),
             "event": rows["event"].to_numpy(),
         }
-        own |= {"severity": np.array([*self.about.grades, None])[rows["grade"]]} if self.about.grades else {}
-        own |= {"died": 1 * self.died[rows["subject"]]} if self.died.any() else {}
-        return pd.concat([pd.DataFrame(own), self.covariates.iloc[rows["subject"]].reset_index(drop=True)], axis=1)
+        if self.about.grades:
+            columns["severity"] = np.array([*self.about.grades, None])[rows["grade"]]
+        if self.died.any():
+            columns["died"] = self.died[rows["subject"]].astype(int)
+        return pd.concat([pd.DataFrame(columns), self.covariates.iloc[rows["subject"]].reset_index(drop=True)], axis=1)
 
     def write(self, file: BinaryIO) -> None:
         """Spans, then events, each with its subject's ID, death and covariates."""
@@ -83,7 +86,8 @@ class Histories(Data):
     @classmethod
     def simulated(cls, people: pd.DataFrame, last_days: Array, events: pd.DataFrame, graded: bool) -> "Histories":
         """Of people who are at risk from entry to their last day, and do not die."""
-        about = Description(mapping=Mapping(kind="events"), grades=("mild", "severe") * graded, simulated=True)
+        grades = ("mild", "severe") if graded else ()
+        about = Description(mapping=Mapping(kind="events"), grades=grades, simulated=True)
         spans = pd.DataFrame({"subject": range(len(people)), "start": 0.0, "stop": last_days})
         return cls(about, simulated_ids(len(people)), people, spans, events, np.zeros(len(people), bool))
 

@@ -20,30 +20,31 @@ from modelcore.instruments import item_key
 def harmonised(tables: Sequence[Table], subject: str | None) -> tuple[list[Table], str | None]:
     """The tables with their columns spelled alike, and the subject column, which they then all have."""
     spellings: dict[str, str] = {}
-    alike = []
+    respelled = []
     for table in tables:
         keys = [item_key(name) if len(tables) > 1 else name for name in table.columns]
-        keys = keys if len(set(keys)) == len(keys) else [name.casefold() for name in table.columns]
-        alike.append(
-            table.renamed(
-                {name: spellings.setdefault(key, name) for name, key in zip(table.columns, keys, strict=True)}
-            )
-        )
-    largest = max(alike, key=lambda table: len(table.lines))
-    shared = [name for name in largest.columns if all(name in table.cells for table in alike)]
+        if len(set(keys)) < len(keys):  # two of its columns are codes of one item, and must stay apart
+            keys = [name.casefold() for name in table.columns]
+        first_spellings = {name: spellings.setdefault(key, name) for name, key in zip(table.columns, keys, strict=True)}
+        respelled.append(table.renamed(first_spellings))
+    largest = max(respelled, key=lambda table: len(table.lines))
+    shared = [name for name in largest.columns if all(name in table.cells for table in respelled)]
     if subject:
         subject = spelled(subject, list(spellings.values()), "subject")
-    elif not (subject := find_subject(largest, shared) or find_subject(largest, largest.columns)):
-        return alike, None
-    for index, table in enumerate(alike):
-        if not (own := subject if subject in table.cells else find_subject(table, table.columns)):
+    else:
+        subject = find_subject(largest, shared) or find_subject(largest, largest.columns)
+    if not subject:
+        return respelled, None
+    for index, table in enumerate(respelled):
+        id_column = subject if subject in table.cells else find_subject(table, table.columns)
+        if not id_column:
             raise refusal(
                 f"{table.name} has no column “{subject}”.",
                 "Give the subject column one name in every file.",
                 setting="subject",
             )
-        alike[index] = with_plain_ids(table.renamed({own: subject}), subject)
-    return alike, subject
+        respelled[index] = with_plain_ids(table.renamed({id_column: subject}), subject)
+    return respelled, subject
 
 
 def alike(tables: Sequence[Table]) -> list[Table]:
@@ -51,7 +52,7 @@ def alike(tables: Sequence[Table]) -> list[Table]:
     kinds: dict[frozenset[str], list[Table]] = {}
     for table in tables:
         kinds.setdefault(frozenset(table.columns), []).append(table)
-    return [stack(own) for own in kinds.values()]
+    return [stack(kind) for kind in kinds.values()]
 
 
 def one_row_a_subject(table: Table, subject: str, ledger: Ledger) -> Table:
@@ -69,19 +70,21 @@ def one_row_a_subject(table: Table, subject: str, ledger: Ledger) -> Table:
 def with_subjects(table: Table, subjects: Table, subject: str, ledger: Ledger | None) -> Table:
     """Each row with its subject's columns. Without a ledger, subjects that only one table has are not remarked on."""
     ids = table.cells[subject].cat.categories
-    found = pd.Index(subjects.cells[subject].astype("str")).get_indexer(ids)
-    if len(ids) and (found < 0).all():
+    row_of_id = pd.Index(subjects.cells[subject].astype("str")).get_indexer(ids)
+    if len(ids) and (row_of_id < 0).all():
         cause = (
             f"No subject of {table.name} is in {subjects.name}: “{ids[0]}” against “{subjects.cells[subject].iloc[0]}”."
         )
         raise refusal(cause, "Write the IDs alike, or choose another subject column.", setting="subject")
     if ledger:
-        ledger.record("left out", "no other file has this subject", np.delete(subjects.lines, found[found >= 0]))
-        if (found < 0).any():
+        ledger.record(
+            "left out", "no other file has this subject", np.delete(subjects.lines, row_of_id[row_of_id >= 0])
+        )
+        if (row_of_id < 0).any():
             ledger.remarks.append(
-                f"{subjects.name} lacks {counted((found < 0).sum(), 'subject')}: {listing(ids[found < 0], 5)}."
+                f"{subjects.name} lacks {counted((row_of_id < 0).sum(), 'subject')}: {listing(ids[row_of_id < 0], 5)}."
             )
-    rows = found[table.codes(subject)]
+    rows = row_of_id[table.codes(subject)]
     names = [name for name in subjects.columns if name not in table.cells]
     check_shape(len(rows), len(table.columns) + len(names))
     lines = np.append(subjects.lines, -1)[rows]

@@ -43,14 +43,13 @@ class Ledger:
 
     @property
     def left_out(self) -> Array:
-        return np.concatenate(
-            [np.empty(0, int), *(own for (action, _), own in self._lines.items() if action == "left out")]
-        )
+        parts = [lines for (action, _), lines in self._lines.items() if action == "left out"]
+        return np.concatenate([np.empty(0, int), *parts])
 
     @property
     def changes(self) -> tuple[Change, ...]:
         return tuple(
-            Change(action=action, reason=reason, rows=len(own)) for (action, reason), own in self._lines.items()
+            Change(action=action, reason=reason, rows=len(lines)) for (action, reason), lines in self._lines.items()
         )
 
     @property
@@ -60,7 +59,7 @@ class Ledger:
     def rows(self, tables: Sequence[Table]) -> pd.DataFrame:
         """Each changed row as it was uploaded, after its file, number, fate and reason."""
         lines = np.concatenate([np.empty(0, int), *self._lines.values()])
-        entry = np.repeat(np.arange(len(self._lines)), [len(own) for own in self._lines.values()])
+        entry = np.repeat(np.arange(len(self._lines)), [len(part) for part in self._lines.values()])
         order, whole = np.argsort(lines, kind="stable"), stack(tables)
         lines, entry = lines[order], entry[order]
         account = {
@@ -69,6 +68,6 @@ class Ledger:
             "Change": np.array([action for action, _ in self._lines], object)[entry],
             "Reason": np.array([reason for _, reason in self._lines], object)[entry],
         }
-        found = pd.Index(whole.lines).get_indexer(lines)
-        cells = {name: cells_at(own, found) for name, own in whole.cells.items()}
+        positions = pd.Index(whole.lines).get_indexer(lines)
+        cells = {name: cells_at(column, positions) for name, column in whole.cells.items()}
         return pd.concat([pd.DataFrame(account), pd.DataFrame(cells)], axis=1)

@@ -56,11 +56,10 @@ def widened(table: Table, mapping: Mapping, ledger: Ledger) -> tuple[Table, list
         if name in (mapping.items or ()) or (instrument and instrument.is_companion(name))
     ]
     item = pd.Index(wanted).get_indexer(names.categories).astype(np.int16)[names.codes]
-    others = [name or "(empty)" for name in names.categories if name not in wanted]
+    unwanted = [name or "(empty)" for name in names.categories if name not in wanted]
     keep = np.ones(len(item), bool)
-    for reason, unused in (
-        {f"it is no chosen item ({listing(others, 5)})": item < 0} | no_answers(table, mapping)
-    ).items():
+    unused_rows = {f"it is no chosen item ({listing(unwanted, 5)})": item < 0} | no_answers(table, mapping)
+    for reason, unused in unused_rows.items():
         ledger.record("left out", reason, table.lines[keep & unused])
         keep &= ~unused
     table, item = table.take(keep), item[keep]
@@ -68,38 +67,40 @@ def widened(table: Table, mapping: Mapping, ledger: Ledger) -> tuple[Table, list
         name for name in (mapping.subject, mapping.time, mapping.visit, mapping.state) if name and name in table.cells
     ]
     visit = group_numbers(*map(table.codes, keys))
-    count = int(visit.max(initial=-1)) + 1
-    check_cells(4 * count * len(wanted))  # a cell here takes far more memory
+    visit_count = int(visit.max(initial=-1)) + 1
+    check_cells(4 * visit_count * len(wanted))  # a cell here takes far more memory
     scores, cell = table.cells[mapping.score_column], visit * len(wanted) + item
 
     def values_of(rows: Array) -> Array:
+        """Answers as numbers to compare: 2 and 2.0 are equal, and each text gets a number far above any score."""
         numbers = to_numbers(scores.iloc[rows], ",")
         return np.where(np.isnan(numbers), 1e9 + scores.array.codes[rows], numbers)[:, None]
 
     kept, problems = one_row_each(table, mapping, cell, values_of, ledger)
-    source = np.full((count, len(wanted)), -1)
+    source = np.full((visit_count, len(wanted)), -1)  # visits × items: the long table's row with that answer
     source.ravel()[cell[kept]] = np.flatnonzero(kept)
-    first = np.flatnonzero(np.diff(np.maximum.accumulate(visit), prepend=-1))
-    cells = {
-        name: _of_visit(own, visit, first)
-        for name, own in table.cells.items()
-        if name not in (mapping.item_column, mapping.score_column)
-    }
-    cells = {name: own for name, own in cells.items() if own is not None}
+    first = np.flatnonzero(np.diff(np.maximum.accumulate(visit), prepend=-1))  # each visit's first row
+    cells = {}
+    for name, column in table.cells.items():
+        if name in (mapping.item_column, mapping.score_column):
+            continue
+        if (by_visit := _of_visit(column, visit, first)) is not None:
+            cells[name] = by_visit
     codes = np.append(scores.array.codes, np.int32(len(scores.cat.categories)))
     lines = np.append(table.lines, -1)
     origins = {}
     for name, rows in zip(wanted, source.T, strict=True):
         cells[name] = text_column([*scores.cat.categories, ""], codes[rows])
         origins[name] = Origin(str(mapping.score_column), lines[rows], is_answer=True)
-    answered = source.max(axis=1, initial=-1)  # a row goes by a line that is still part of it
-    wide = replace(
-        table, cells=pd.DataFrame(cells), lines=lines[np.where(kept[first], first, answered)], origins=origins
-    )
-    return wide.take(answered >= 0), problems
+    # A visit is known by the line of its first row or, if that row was dropped, of its last answer.
+    last_answer = source.max(axis=1, initial=-1)
+    visit_lines = lines[np.where(kept[first], first, last_answer)]
+    wide = replace(table, cells=pd.DataFrame(cells), lines=visit_lines, origins=origins)
+    return wide.take(last_answer >= 0), problems
 
 
 def no_answers(table: Table, mapping: Mapping) -> dict[str, Array]:
+    """Marks the rows that hold no answer, under the reason for each kind."""
     rows = {}
     for flag in ("mdv", "evid"):
         if column := named(table.columns, [flag]):
@@ -112,13 +113,13 @@ def no_answers(table: Table, mapping: Mapping) -> dict[str, Array]:
 def _of_visit(column: pd.Series, visit: Array, first: Array) -> pd.Categorical | None:
     """Each visit's value, which may stand on only some of its rows; None if a visit has two."""
     codes = column.array.codes
-    if len(column.cat.categories) == 1 or all(
-        (codes[first][visit[:end]] == codes[:end]).all() for end in (_SAMPLE, None)
-    ):
+    ends = (_SAMPLE, None)  # a column that differs within visits mostly does so in the first rows, so try those first
+    same_as_first_row = ((codes[first][visit[:end]] == codes[:end]).all() for end in ends)
+    if len(column.cat.categories) == 1 or all(same_as_first_row):
         return text_column(column.cat.categories, codes[first])
     rows = np.full(len(first), -1)
     folded = pd.factorize(spelling_key(distinct(column)[0]))[0]
-    for end in (_SAMPLE, None):  # most columns that describe the answer show it at once
+    for end in ends:
         known = np.flatnonzero(~is_missing(column.iloc[:end]))
         rows[visit[known]] = known
         if (folded[codes[rows[visit[known]]]] != folded[codes[known]]).any():

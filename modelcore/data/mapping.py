@@ -76,7 +76,7 @@ class Mapping(Frozen):
 
 def spelled(name: str, among: Sequence[str], setting: str, noun: str = "column") -> str:
     """A name that the user gave, as the files spell it."""
-    for own in among:
-        if own.casefold() == name.strip().casefold():
-            return own
+    for spelling in among:
+        if spelling.casefold() == name.strip().casefold():
+            return spelling
     raise refusal(f"There is no {noun} “{name}”.", f"Choose from {listing(among, 30)}.", setting=setting)

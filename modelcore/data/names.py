@@ -23,16 +23,19 @@ def named(columns: Sequence[str], patterns: Sequence[str]) -> str | None:
 
 
 def column_for(role: str, given: Mapping, columns: Sequence[str], recognised: str | None) -> str | None:
-    """The user's choice, if any."""
+    """The user's choice, else the column that was recognised. A choice of "" says that there is no such column."""
     name = getattr(given, role)
-    return recognised if name is None else name and spelled(name, columns, role)
+    if name is None:
+        return recognised
+    return spelled(name, columns, role) if name else ""
 
 
 def unit_of(table: Table, column: str) -> str | None:
     if looks_like_dates(table.cells[column]):
         return "dates"
-    match = re.fullmatch(_UNIT_NAMES, plain(column))
-    return f"{match[1]}s" if match else "days" if plain(column) in CDISC_DAYS else None
+    if match := re.fullmatch(_UNIT_NAMES, plain(column)):
+        return f"{match[1]}s"
+    return "days" if plain(column) in CDISC_DAYS else None
 
 
 def series_name(column: str) -> str:

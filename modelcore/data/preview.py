@@ -9,10 +9,26 @@ from modelcore.data.names import in_natural_order
 from modelcore.data.reading import Reading
 from modelcore.data.table import FILE_STRIDE
 
-_ROWS, _COLUMNS, _FILES, _MOST_LEVELS, _FILTER_COLUMNS = 100, 150, 8, 60, 80
+_ROWS, _COLUMNS, _FILES = 100, 150, 8  # that are shown
+_MOST_LEVELS, _FILTER_COLUMNS = 60, 80
 
 
 def preview(reading: Reading) -> dict[str, Any]:
+    copied = {name: getattr(reading, name) for name in ("mapping", "problems", "sheets", "columns", "offered_items")}
+    first_rows = {
+        table.name: table.cells.iloc[:_ROWS, :_COLUMNS].astype(str).set_axis(table.lines[:_ROWS] % FILE_STRIDE)
+        for table in reading.tables[:_FILES]
+    }
+    return copied | {
+        "first_rows": first_rows,
+        "levels": _levels(reading),
+        "items": _items(reading),
+        "result": _result(reading),
+    }
+
+
+def _levels(reading: Reading) -> dict[str, list[str]]:
+    """The values of each column that has few enough to be offered as a filter."""
     levels: dict[str, list[str]] = {}
     for table in reading.tables:
         for name, cells in table.cells.items():
@@ -24,13 +40,8 @@ def preview(reading: Reading) -> dict[str, Any]:
                 labels = table.value_labels.get(name, {})
                 values = [labels.get(value, value) for value in cells.cat.categories if value]
                 levels[name] = in_natural_order({*levels.get(name, ()), *values})
-    found = {name: getattr(reading, name) for name in ("mapping", "problems", "sheets", "columns", "offered_items")}
-    first_rows = {
-        table.name: table.cells.iloc[:_ROWS, :_COLUMNS].astype(str).set_axis(table.lines[:_ROWS] % FILE_STRIDE)
-        for table in reading.tables[:_FILES]
-    }
-    filters = dict([(name, own) for name, own in levels.items() if own][:_FILTER_COLUMNS])
-    return found | {"first_rows": first_rows, "levels": filters, "items": _items(reading), "result": _result(reading)}
+    filled = [(name, values) for name, values in levels.items() if values]
+    return dict(filled[:_FILTER_COLUMNS])
 
 
 def _items(reading: Reading) -> tuple[Item, ...]:

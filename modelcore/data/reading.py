@@ -51,12 +51,38 @@ class Reading:
 
 
 def read(*sources: Location, **mapping: Any) -> Any:
-    """A Dataset or Histories from files or data frames. Keywords are the fields of `Mapping`."""
+    """Read a study from files or data frames, and check it.
+
+    Args:
+        *sources: Paths of files, or pandas data frames. Several are stacked or joined by what they hold.
+        **mapping: Settings that say how to read them, such as `subject="PATNO"` or `time_unit="weeks"`.
+            docs/data.md lists them. One that is left out is recognised from the files where possible.
+
+    Returns:
+        A `Dataset` of questionnaire answers, or `Histories` of events. Its `to_frame()` is the table,
+        `about.mapping` holds the settings as used, and `about.notes` says what was left out, merged or assumed.
+
+    Raises:
+        InputError: The files or settings cannot be used. Its `problems` give each cause and a remedy.
+    """
     return read_paths(sources, mapping).checked()
 
 
 def changed_rows(*sources: Location, **mapping: Any) -> pd.DataFrame:
-    """The rows that `read` leaves out, merges or recodes, each with its reason."""
+    """List the rows that `read` leaves out, merges or recodes, each with its reason.
+
+    Args:
+        *sources: Paths of files, or pandas data frames, as for `read`.
+        **mapping: The settings, as for `read`. docs/data.md lists them.
+
+    Returns:
+        A data frame with a row for each change to a row, in the order of the files. Its columns are `File`,
+        `Row` (as a spreadsheet numbers it), `Change` ("left out", "merged" or "recoded") and `Reason`,
+        followed by the row's cells as text.
+
+    Raises:
+        InputError: `read` would refuse these files or settings.
+    """
     return read_paths(sources, mapping).changed_rows()
 
 
@@ -67,14 +93,17 @@ def make_mapping(settings: dict[str, Any]) -> Mapping:
 def read_paths(sources: Sequence[Location], settings: dict[str, Any]) -> Reading:
     given = make_mapping(settings)
     try:
-        check_size(sum(Path(own).stat().st_size for own in sources if not isinstance(own, pd.DataFrame)))
-        files: list[Source] = [
-            (f"data frame {index}", own) if isinstance(own, pd.DataFrame) else (Path(own).name, Path(own).read_bytes())
-            for index, own in enumerate(sources, 1)
-        ]
+        check_size(sum(Path(source).stat().st_size for source in sources if not isinstance(source, pd.DataFrame)))
+        files = [_with_name(source, number) for number, source in enumerate(sources, 1)]
     except OSError as error:
         raise refusal(f"{error.filename} cannot be read: {error.strerror}.", "Check the path.") from error
     return read_files(files, given)
+
+
+def _with_name(source: Location, number: int) -> Source:
+    if isinstance(source, pd.DataFrame):
+        return f"data frame {number}", source
+    return Path(source).name, Path(source).read_bytes()
 
 
 def read_files(sources: Sequence[Source], given: Mapping) -> Reading:
@@ -126,5 +155,7 @@ def _columns(tables: Sequence[Table]) -> list[str]:
 def read_stored(file: BinaryIO) -> Data:
     """The inverse of `Data.write`."""
     rows = pd.read_parquet(file)
-    about, rows.attrs = Description.model_validate(rows.attrs), {}
-    return (Histories if about.mapping.kind == "events" else Dataset).from_stored(about, rows)
+    about = Description.model_validate(rows.attrs)
+    rows.attrs = {}
+    kind = Histories if about.mapping.kind == "events" else Dataset
+    return kind.from_stored(about, rows)

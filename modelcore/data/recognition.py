@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from modelcore.common.errors import refusal
 from modelcore.common.words import listing
@@ -44,20 +45,19 @@ def recognise(tables: Sequence[Table], given: Mapping) -> Mapping:
     items = set(mapping.items or ())
     answering = [table for table in tables if items & set(offered_items([table], mapping))] or list(tables)
     columns = list(dict.fromkeys(column for table in tables for column in table.columns if column not in items))
-    own = [column for column in columns if any(column in table.cells for table in answering)]
+    beside_answers = [column for column in columns if any(column in table.cells for table in answering)]
     main = max(answering, key=lambda table: len(table.lines))
     time = column_for("time", given, [*columns, *items], _time(main, mapping))
-    unit: str | None = given.time_unit or next(
-        (unit_of(table, time) for table in answering if time and time in table.cells), None
-    )
-    found = {
+    units = (unit_of(table, time) for table in answering if time and time in table.cells)
+    unit: str | None = given.time_unit or next(units, None)
+    roles = {
         "time": time,
         "time_unit": unit,
         "visit": column_for("visit", given, columns, _visit(answering, mapping, time, unit)),
-        "state": column_for("state", given, columns, named(own, _STATE_COLUMNS)),
+        "state": column_for("state", given, columns, named(beside_answers, _STATE_COLUMNS)),
         "entry": column_for("entry", given, columns, _entry(tables) if unit == "dates" else None),
     }
-    mapping = mapping.model_copy(update=found)
+    mapping = mapping.model_copy(update=roles)
     medication = "off" if any(needs_a_state_rule(table, mapping) for table in answering) else None
     baseline = given.baseline or _baseline(answering, mapping)
     return mapping.model_copy(update={"baseline": baseline, "medication": given.medication or medication})
@@ -87,45 +87,54 @@ def _items(tables: Sequence[Table], given: Mapping) -> dict[str, object]:
         )
     chosen = [spelled(item, offered, "items", "item or column") for item in given.items or ()]
     free = [name for name in offered if name.casefold() != (given.time or "").casefold()]
-    instrument = given.instrument or next((name for name, own in known.items() if own.has_codes(chosen or free)), "")
+    by_codes = (name for name, questionnaire in known.items() if questionnaire.has_codes(chosen or free))
+    instrument = given.instrument or next(by_codes, "")
     if instrument not in known:
         measured = {name for table in tables for name in _measurements(table, given)}
         free = [name for name in free if name not in measured]
-        instrument = instrument or next((name for name, own in known.items() if own.matches(free)), OTHER_INSTRUMENT)
+        by_numbers = (name for name, questionnaire in known.items() if questionnaire.matches(free))
+        instrument = instrument or next(by_numbers, OTHER_INSTRUMENT)
     if given.items is not None:
         items = list(dict.fromkeys(chosen))
     elif instrument in known:
-        found = known[instrument].find_items(free)
-        items = sorted(found, key=lambda name: known[instrument].items.index(found[name]))
-        items = items or [*numbered_series(free), []][0]  # they stand for its items in their order
+        item_of = known[instrument].find_items(free)
+        items = sorted(item_of, key=lambda name: known[instrument].items.index(item_of[name]))
+        items = items or _longest_series(free)  # they stand for its items in their order
     else:
-        items = [*numbered_series(free), []][0] or [name for table in tables for name in _scored(table, given, free)]
-    if (
-        given.instrument is None
-        and instrument
-        and instrument in known
-        and len(known[instrument].find_items(items)) < len(items)
-    ):
+        items = _longest_series(free) or [name for table in tables for name in _scored(table, given, free)]
+    was_guessed = given.instrument is None and instrument in known
+    if was_guessed and len(known[instrument].find_items(items)) < len(items):
         instrument = OTHER_INSTRUMENT
     return {
         "instrument": instrument,
         "items": tuple(dict.fromkeys(items)),
         "reverse": tuple(spelled(item, offered, "reverse", "item") for item in given.reverse),
-        "definitions": {spelled(item, offered, "definitions", "item"): own for item, own in given.definitions.items()},
+        "definitions": {
+            spelled(item, offered, "definitions", "item"): definition for item, definition in given.definitions.items()
+        },
     }
+
+
+def _longest_series(columns: Sequence[str]) -> list[str]:
+    series = numbered_series(columns)
+    return series[0] if series else []
 
 
 def _measurements(table: Table, mapping: Mapping) -> list[str]:
     """What could pass for an item by its name, but often holds other numbers than scores, as FEV1 does."""
     if not is_long(table, mapping):
-        numbers = {name: to_numbers(own.head(_SAMPLE), ".") for name, own in table.cells.items()}
-        return [name for name, own in numbers.items() if (own % 1 > 0).sum() > max(3, np.isfinite(own).sum() / 4)]
+        return [name for name, column in table.cells.items() if _often_has_fractions(column)]
     names = item_names(table, mapping)
     values = to_numbers(table.cells[mapping.score_column], ",")
     odd = (values % 1 > 0) | (np.abs(values) >= MAX_SCORES)
     answered = ~np.any(list(no_answers(table, mapping).values()), axis=0)
-    counts = [np.bincount(names.codes, own) for own in (odd & answered, answered)]
-    return list(names.categories[counts[0] >= counts[1] / 2])
+    odd_answers, answers = np.bincount(names.codes, odd & answered), np.bincount(names.codes, answered)
+    return list(names.categories[odd_answers >= answers / 2])
+
+
+def _often_has_fractions(column: pd.Series) -> bool:
+    numbers = to_numbers(column.head(_SAMPLE), ".")
+    return bool((numbers % 1 > 0).sum() > max(3, np.isfinite(numbers).sum() / 4))
 
 
 def _scored(table: Table, mapping: Mapping, among: list[str]) -> list[str]:
@@ -137,11 +146,8 @@ def _scored(table: Table, mapping: Mapping, among: list[str]) -> list[str]:
     def is_score(column: str) -> bool:
         numbers = to_numbers(cells[column], ".")[~is_missing(cells[column])]
         small = (numbers == np.round(numbers)) & (np.abs(numbers) < MAX_SCORES)
-        if (
-            not small.size
-            or small.mean() <= 0.9
-            or re.fullmatch("|".join([TIME_NAMES, *_VISIT_COLUMNS]), plain(column))
-        ):
+        is_time_or_visit = re.fullmatch("|".join([TIME_NAMES, *_VISIT_COLUMNS]), plain(column))
+        if not small.size or small.mean() <= 0.9 or is_time_or_visit:
             return False
         return mapping.subject is None or cells.groupby(mapping.subject)[column].nunique().max() > 1
 
@@ -150,7 +156,7 @@ def _scored(table: Table, mapping: Mapping, among: list[str]) -> list[str]:
 
 def _time(table: Table, mapping: Mapping) -> str | None:
     """CDISC's study day, else of the columns named like a time the one that tells most of a subject's rows apart."""
-    filled = [column for column, own in table.cells.items() if distinct(own)[0].head(2).tolist() != [""]]
+    filled = [column for column, cells in table.cells.items() if distinct(cells)[0].head(2).tolist() != [""]]
     candidates = [column for column in filled if re.fullmatch(TIME_NAMES, plain(column))]
     candidates = candidates or [column for column in filled if looks_like_dates(table.cells[column])]
     keys = [name for name in (mapping.subject, mapping.item_column) if name and name in table.cells]
@@ -164,11 +170,18 @@ def _time(table: Table, mapping: Mapping) -> str | None:
 
 
 def _visit(tables: Sequence[Table], mapping: Mapping, time: str | None, unit: str | None) -> str | None:
-    """A label that has one time for nearly every subject. It matters for joining files, and for finding baseline."""
+    """The column of visit labels, if one is needed to join files or to find baseline.
+
+    It counts only if nearly every visit of a subject has a single time.
+    """
     shared = [column for column in tables[0].columns if all(column in table.cells for table in tables)]
     visit = named(shared, _VISIT_COLUMNS)
-    are_parts = len({frozenset(offered_items([table], mapping)) & set(mapping.items or ()) for table in tables}) > 1
-    if not (visit and time and mapping.subject) or not (are_parts or (unit == "dates" and plain(visit) == "eventid")):
+    if not (visit and time and mapping.subject):
+        return None
+    items_of_files = {frozenset(offered_items([table], mapping)) & set(mapping.items or ()) for table in tables}
+    joins_files = len(items_of_files) > 1
+    marks_baseline = unit == "dates" and plain(visit) == "eventid"
+    if not (joins_files or marks_baseline):
         return None
     for table in tables:
         keys = [table.codes(name)[:_SAMPLE] for name in (mapping.subject, visit, time) if name in table.cells]
@@ -179,7 +192,7 @@ def _visit(tables: Sequence[Table], mapping: Mapping, time: str | None, unit: st
 
 def _entry(tables: Sequence[Table]) -> str | None:
     """Only CDISC's names, whose meaning is fixed."""
-    dated = [name for table in tables for name, own in table.cells.items() if looks_like_dates(own)]
+    dated = [name for table in tables for name, cells in table.cells.items() if looks_like_dates(cells)]
     return named(dated, ENTRY_NAMES[:-1])
 
 
@@ -192,4 +205,6 @@ def _baseline(tables: Sequence[Table], mapping: Mapping) -> str | None:
         if mapping.visit in table.cells
         for label in distinct(table.cells[mapping.visit])[0]
     }
-    return "entry" if mapping.entry else "visit" if labels & set(BASELINE_LABELS) else "first_answer"
+    if mapping.entry:
+        return "entry"
+    return "visit" if labels & set(BASELINE_LABELS) else "first_answer"

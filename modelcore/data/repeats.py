@@ -29,7 +29,8 @@ def one_row_each(
     ledger.record("merged", "another row has the same answers at the same time", table.sources(shared[copies]))
     keep[shared[copies]] = False
     rest = pd.Series(keys[shared[~copies]], shared[~copies])
-    losers = rest.index[rest.duplicated(keep=False if mapping.repeats == "drop" else mapping.repeats or "first")]
+    winner = False if mapping.repeats == "drop" else (mapping.repeats or "first")
+    losers = rest.index[rest.duplicated(keep=winner)]
     keep[losers] = False
     if mapping.repeats:
         rule = "none is kept" if mapping.repeats == "drop" else f"the {mapping.repeats} in the file is kept"

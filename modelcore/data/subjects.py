@@ -21,16 +21,18 @@ def subject_columns(columns: Iterable[str]) -> list[str]:
 
 def find_subject(table: Table, among: Iterable[str]) -> str | None:
     """Of the columns named like a subject, the one with most subjects, short of numbering the rows."""
-    named = subject_columns(among)
-    return max(named, key=lambda column: len(table.cells[column].cat.categories) % len(table.cells), default=None)
+
+    def subject_count(column: str) -> int:
+        return 0 if table.is_unique(column) else len(table.cells[column].cat.categories)
+
+    return max(subject_columns(among), key=subject_count, default=None)
 
 
 def with_plain_ids(table: Table, column: str) -> Table:
     """IDs that a program wrote as 7.0, 7.0000E+00 or ７ are 7, as in the study's other files."""
     ids = whole_numbers_plainly(table.cells[column])
-    return replace(
-        table, cells=table.cells.assign(**{column: text_column(ids.categories.str.normalize("NFKC"), ids.codes)})
-    )
+    plain_ids = text_column(ids.categories.str.normalize("NFKC"), ids.codes)
+    return replace(table, cells=table.cells.assign(**{column: plain_ids}))
 
 
 def read_subjects(table: Table, column: str) -> tuple[Array, Array, list[Problem]]:

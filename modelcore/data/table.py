@@ -42,11 +42,11 @@ def cells_at(column: pd.Series, rows: Array) -> pd.Categorical:
 
 
 def group_numbers(*keys: Array) -> Array:
-    """Equal, and counted from 0 in order of appearance, where all the keys are. Keys are whole numbers from 0."""
+    """Numbers each combination of the keys, from 0 in order of appearance. Keys are whole numbers from 0."""
     combined, size = np.zeros(len(keys[0]), np.int64), 1
     for key in keys:
         width = int(key.max(initial=0)) + 1
-        if size * width >= 2**62:
+        if size * width >= 2**62:  # renumber before the product overflows
             combined, size = pd.factorize(combined)[0], len(combined)
         combined *= width
         combined += key
@@ -79,6 +79,10 @@ class Table:
     def is_unique(self, column: str) -> bool:
         return len(self.cells[column].cat.categories) == len(self.cells)
 
+    def lines_of(self, column: str) -> Array:
+        """The line on which each of a column's cells stood."""
+        return self.origins[column].lines if column in self.origins else self.lines
+
     def place(self, row: int, column: str | None = None) -> str:
         line = self.origins[column].lines[row] if column in self.origins else -1
         file, number = divmod(self.lines[row] if line < 0 else line, FILE_STRIDE)
@@ -93,24 +97,26 @@ class Table:
     def take(self, keep: Array) -> "Table":
         if keep.all():
             return self
-        cells = {name: text_column(own.cat.categories, self.codes(name)[keep]) for name, own in self.cells.items()}
+        cells = {
+            name: text_column(column.cat.categories, self.codes(name)[keep]) for name, column in self.cells.items()
+        }
         origins = {name: origin._replace(lines=origin.lines[keep]) for name, origin in self.origins.items()}
         return replace(self, cells=pd.DataFrame(cells), lines=self.lines[keep], origins=origins)
 
     def renamed(self, names: dict[str, str]) -> "Table":
-        labels = {names.get(name, name): own for name, own in self.value_labels.items()}
+        labels = {names.get(name, name): column_labels for name, column_labels in self.value_labels.items()}
         return replace(self, cells=self.cells.rename(columns=names), value_labels=labels)
 
     def problems(self, column: str, bad: Array, cause: str, remedy: str, setting: str | None = None) -> list[Problem]:
         """A problem for each distinct bad value of a column, at its first row. `cause` has {} for the value."""
         rows = np.flatnonzero(bad)
-        _, first, counts = np.unique(self.codes(column)[rows], True, return_counts=True)
-        order, found = np.argsort(first), []
+        _, first, counts = np.unique(self.codes(column)[rows], return_index=True, return_counts=True)
+        order, problems = np.argsort(first), []
         for index in order[:_MOST_VALUES]:
             row = rows[first[index]]
             value = self.cells[column].iloc[row]
             shown = f"“{value[:40]}”" if value else "An empty cell"
-            found.append(
+            problems.append(
                 Problem(
                     cause=cause.replace("{}", shown, 1), remedy=remedy, row=self.place(row, column), value=value,
                     column=self.origins[column].column if column in self.origins else column,
@@ -119,8 +125,8 @@ class Table:
             )  # fmt: skip
         if rest := int(counts[order[_MOST_VALUES:]].sum()):
             more = f"{len(order) - _MOST_VALUES:,} more values have the same fault."
-            found.append(Problem(cause=more, remedy=remedy, column=found[0].column, count=rest))
-        return found
+            problems.append(Problem(cause=more, remedy=remedy, column=problems[0].column, count=rest))
+        return problems
 
 
 def stack(tables: Sequence[Table]) -> Table:
@@ -138,7 +144,7 @@ def stack(tables: Sequence[Table]) -> Table:
         ]
         cells[name] = pd.api.types.union_categoricals(parts)
         if origin := next((table.origins[name] for table in tables if name in table.origins), None):
-            lines = [table.origins[name].lines if name in table.origins else table.lines for table in tables]
+            lines = [table.lines_of(name) for table in tables]
             origins[name] = origin._replace(lines=np.concatenate(lines))
     return replace(
         tables[0],

@@ -49,14 +49,17 @@ def _origins(table: Table, mapping: Mapping, subject: Array, times: Array, answe
         return pd.Series(np.where(rows, values, np.nan)).groupby(subject).transform("min").to_numpy()
 
     baseline, dated = mapping.baseline or "zero", mapping.time_unit == "dates"
-    baseline = "first_answer" if dated and baseline in ("zero", "day_one") else baseline
+    if dated and baseline in ("zero", "day_one"):
+        baseline = "first_answer"
     ledger.remarks.append(f"Day 0 is {BASELINES[baseline]}.")
     if baseline in ("zero", "day_one"):
         first = np.nanmin(times[answered])
         if mapping.baseline is None and first > max(1, np.nanmax(times[answered]) - first):
             cause = f"The earliest time is {first:g}, so time 0 may not be the study's start."
             raise refusal(cause, "Choose what counts as baseline.", column=mapping.time, setting="baseline")
-        return 1.0 * (times >= 1) * (baseline == "day_one")
+        if baseline == "day_one":  # there is no time 0, so times before baseline stay as they are
+            return np.where(times >= 1, 1.0, 0.0)
+        return np.zeros(len(times))
     if baseline == "first_answer":
         return earliest(times, answered)
     if baseline == "visit" and mapping.visit:

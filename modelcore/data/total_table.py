@@ -18,12 +18,11 @@ from modelcore.instruments import Instrument, instruments, plain
 
 def split_off(tables: Sequence[Table]) -> tuple[list[Table], dict[int, float]]:
     """The study's tables, and what a file of just two columns, raw and total, holds."""
-    own = [
-        table for table in tables if len(tables) > 1 and len(table.columns) == 2 and not subject_columns(table.columns)
-    ]
-    if len(own) in (0, len(tables)):
+    conversions = [table for table in tables if len(table.columns) == 2 and not subject_columns(table.columns)]
+    study = [table for table in tables if table not in conversions]
+    if not conversions or not study:
         return list(tables), {}
-    table = own[-1]
+    table = conversions[-1]
     raw_column = named(table.columns, [".*raw.*"]) or table.columns[0]
     columns = raw_column, next(name for name in table.columns if name != raw_column)
     raw, total = (to_numbers(table.cells[name], ",") for name in columns)
@@ -33,9 +32,7 @@ def split_off(tables: Sequence[Table]) -> tuple[list[Table], dict[int, float]]:
     problems += table.problems(columns[1], np.isnan(total), "{} is not a total.", remedy)
     if problems:
         raise InputError(*problems)
-    return [each for each in tables if each not in own], dict(
-        zip(raw.astype(int).tolist(), total.tolist(), strict=True)
-    )
+    return study, dict(zip(raw.astype(int).tolist(), total.tolist(), strict=True))
 
 
 def _fault(pairs: dict[int, float], instrument: Instrument) -> str | None:
@@ -49,7 +46,7 @@ def _fault(pairs: dict[int, float], instrument: Instrument) -> str | None:
 
 
 def total_table(table: Table, mapping: Mapping, sums: Array, ledger: Ledger) -> dict[int, float]:
-    """The one that was given, completed from the study's own total columns. `sums` are the rows' raw totals."""
+    """The 0-100 table that was given, completed from the study's own total columns. `sums` are the rows' raw totals."""
     instrument = instruments().get(mapping.instrument or "")
     if not instrument or not instrument.total_columns:
         if mapping.total_table:
@@ -65,24 +62,23 @@ def total_table(table: Table, mapping: Mapping, sums: Array, ledger: Ledger) -> 
         )
     pairs = mapping.total_table
     raw, total = (named(table.columns, [plain(name)]) for name in instrument.total_columns)
-    if total and len(pairs) <= instrument.highest_total and (raw or len(mapping.items or ()) == len(instrument.items)):
+    has_gaps = len(pairs) <= instrument.highest_total
+    has_raw_totals = raw or len(mapping.items or ()) == len(instrument.items)
+    if total and has_gaps and has_raw_totals:
         columns = {
             "raw": to_numbers(table.cells[raw], ",") if raw else sums,
             "total": to_numbers(table.cells[total], ","),
         }
         seen = pd.DataFrame(columns).dropna().drop_duplicates()
-        more = dict(zip(seen["raw"].astype(int).tolist(), seen["total"].tolist(), strict=True))
-        fault = (
-            "one raw total has two totals"
-            if len(more) < len(seen)
-            else _fault(more | pairs, instrument)
-            if more
-            else None
-        )
+        seen_pairs = dict(zip(seen["raw"].astype(int).tolist(), seen["total"].tolist(), strict=True))
+        if len(seen_pairs) < len(seen):
+            fault = "one raw total has two totals"
+        else:
+            fault = _fault(seen_pairs | pairs, instrument) if seen_pairs else None
         if fault:
             ledger.remarks.append(f"No 0-100 table is read off {total}, because {fault}.")
         else:
-            pairs = more | pairs
+            pairs = seen_pairs | pairs
     if pairs:
         known, count = len(pairs), instrument.highest_total + 1
         rest = "" if known == count else "; the others are interpolated"

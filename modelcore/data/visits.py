@@ -22,11 +22,13 @@ def one_time_a_visit(table: Table, visit: str, subject: Array, times: Array, led
 def visits_apart(table: Table, visit: str, subject: Array, days: Array, ledger: Ledger) -> Array:
     """Different visits of one date, as a date to the month gives, lie a day apart. Baseline keeps its place."""
     labels, codes = distinct(table.cells[visit])
-    stage = np.select([holds(table.cells[visit], own) for own in (_SCREENING_LABELS, BASELINE_LABELS)], [0, 1], 2)
+    is_screening = holds(table.cells[visit], _SCREENING_LABELS)
+    is_baseline = holds(table.cells[visit], BASELINE_LABELS)
+    stage = np.select([is_screening, is_baseline], [0, 1], 2)  # other visits follow, in the order of their labels
     rows = pd.DataFrame({"order": stage * len(labels) + labels.rank().to_numpy()[codes] - 1})
     rows = rows.mask(is_missing(table.cells[visit])[:, None]).assign(subject=subject, days=days)
     place = rows.groupby(["subject", "days"])["order"].rank(method="dense")
-    anchor = place.where(stage == 1).groupby([rows["subject"], rows["days"]]).transform("min").fillna(1)
+    anchor = place.where(is_baseline).groupby([rows["subject"], rows["days"]]).transform("min").fillna(1)
     moved = (place - anchor).fillna(0).to_numpy()
     ledger.record("recoded", "another visit has the same date, so it is moved by a day", table.sources(moved != 0))
     return days + moved
@@ -47,10 +49,11 @@ def in_chosen_state(table: Table, mapping: Mapping, keys: Array, ledger: Ledger)
     if not (mapping.state and mapping.medication):
         return keys >= 0
     on, off = (holds(table.cells[mapping.state], [word]) for word in ("on", "off"))
-    chosen, other = (on, off) if mapping.medication == "on" else (off, on)
-    merit = 1 * chosen - other
+    chosen, opposite = (on, off) if mapping.medication == "on" else (off, on)
+    merit = np.select([chosen, opposite], [1, -1], 0)  # untreated lies between the two
     keep = (merit == pd.Series(merit).groupby(keys).transform("max").to_numpy()) & (keys >= 0)
-    keep &= ~other | (mapping.medication == "prefer_off")
+    if mapping.medication != "prefer_off":
+        keep &= ~opposite
     reason = f"the examination chosen by {mapping.state} is “{MEDICATION[mapping.medication]}”"
     ledger.record("left out", reason, table.sources(~keep & (keys >= 0)))
     return keep

@@ -36,6 +36,7 @@ def to_dataset(tables: Sequence[Table], mapping: Mapping, ledger: Ledger) -> Dat
     problems += unnamed
 
     def collecting(reader: Callable[..., Any], *arguments: Any) -> Any:
+        """Keeps a step's problems for later, so that the user sees them all at once."""
         try:
             return reader(table, mapping, *arguments)
         except InputError as error:
@@ -45,7 +46,7 @@ def to_dataset(tables: Sequence[Table], mapping: Mapping, ledger: Ledger) -> Dat
     coded = as_coded(table, mapping, names, missing)
     days = collecting(read_days, subject, answered, ledger)
     keep = answered
-    outside = answered & False
+    outside = np.zeros_like(answered)
     if days is not None:
         first, last, reason = window(mapping)
         outside = answered & ((days < first) | (days > last))
@@ -55,7 +56,9 @@ def to_dataset(tables: Sequence[Table], mapping: Mapping, ledger: Ledger) -> Dat
         keep = in_chosen_state(table, mapping, np.where(answered & ~outside, keys, -1), ledger)
         keep, clashes = one_row_each(table, mapping, np.where(keep, keys, -1), coded.__getitem__, ledger)
         problems += clashes
-        coded[~keep & ~(answered & ~outside & bool(clashes))] = np.nan
+        # Until the user settles a clash any of its rows may be kept, so the scores of all are checked.
+        checked = (answered & ~outside) if clashes else keep
+        coded[~checked] = np.nan
     scored = collecting(legal_scores, names, coded)
     if problems:
         raise InputError(*problems)
@@ -63,10 +66,10 @@ def to_dataset(tables: Sequence[Table], mapping: Mapping, ledger: Ledger) -> Dat
         raise refusal(
             "No row is left.", "Check the time window, the filters and the rule for repeated times.", setting="repeats"
         )
-    (items, scores), used = scored, np.isin(visit, visit[keep], kind="table")
-    ledger.record(
-        "left out", "it has no answer", table.sources(~answered & (~used | _in_answering_file(table, answered)))
-    )
+    items, scores = scored
+    used = np.isin(visit, visit[keep], kind="table")  # the rows of the visits that are kept
+    idle = ~answered & (~used | _in_answering_file(table, answered))
+    ledger.record("left out", "it has no answer", table.sources(idle))
     record_recodings(table, mapping, names, missing, keep, ledger)
     mapping = mapping.model_copy(update={"total_table": total_table(table, mapping, scores.sum(axis=1), ledger)})
 
@@ -77,7 +80,8 @@ def to_dataset(tables: Sequence[Table], mapping: Mapping, ledger: Ledger) -> Dat
     rows = np.flatnonzero(informs & used)
     rows = rows[np.lexsort((~keep[rows], days[rows], subject[rows]))]
     covariates, scores = covariates.iloc[np.cumsum(informs)[rows] - 1], scores[rows]
-    if not (leads := np.diff(visit[rows], prepend=-1) != 0).all():
+    leads = np.diff(visit[rows], prepend=-1) != 0  # each visit's first row
+    if not leads.all():
         scores, covariates = _joined(scores, covariates, leads, keep[rows], ledger)
     if opposed := opposed_items(items, scores):
         ledger.remarks.append(f"These fall as the other items rise, and may be reverse-keyed: {listing(opposed, 30)}.")
@@ -88,33 +92,40 @@ def to_dataset(tables: Sequence[Table], mapping: Mapping, ledger: Ledger) -> Dat
 
 
 def _check_roles(tables: Sequence[Table], mapping: Mapping) -> None:
-    """With one row a subject and item, no time is needed."""
     roles = {"subject": "subject", "time": "time", "items": "items"}
     if mapping.layout == "long":
         roles |= {"item_column": "item's name", "score_column": "score"}
-    if mapping.subject and all(
-        group_numbers(
-            *(table.codes(name) for name in (mapping.subject, mapping.item_column) if name and name in table.cells)
-        ).max()
-        + 1
-        == len(table.lines)
-        for table in (tables if not mapping.time else ())
-    ):
+    if mapping.subject and not mapping.time and all(_needs_no_time(table, mapping) for table in tables):
         del roles["time"]
-    if lacking := [role for role in roles if not getattr(mapping, role)]:
-        raise InputError(
-            *(
-                Problem(cause=f"No column was recognised as the {roles[role]}.", remedy="Choose it.", setting=role)
-                for role in lacking
-            )
-        )
+    problems = [
+        Problem(cause=f"No column was recognised as the {noun}.", remedy="Choose it.", setting=role)
+        for role, noun in roles.items()
+        if not getattr(mapping, role)
+    ]
+    if problems:
+        raise InputError(*problems)
     columns = [mapping.subject, mapping.time, mapping.item_column, mapping.score_column, *(mapping.items or ())]
-    if len(set(filter(None, columns))) < len(list(filter(None, columns))):
+    chosen = [name for name in columns if name]
+    if len(set(chosen)) < len(chosen):
         raise refusal(
             "One column is chosen for two roles.", "Choose different subject, time and item columns.", setting="items"
         )
     if len(mapping.items or ()) > MAX_ITEMS:
         raise refusal(f"There are more than {MAX_ITEMS} items.", "Choose fewer.", setting="items")
+
+
+def _needs_no_time(table: Table, mapping: Mapping) -> bool:
+    """Whether it has just one row for each subject or, if it is long, for each subject and item."""
+    keys = [table.codes(name) for name in (mapping.subject, mapping.item_column) if name and name in table.cells]
+    return group_numbers(*keys).max() + 1 == len(table.lines)
+
+
+def _describes_visits(table: Table, mapping: Mapping) -> bool:
+    """Whether it holds answers, or covariates by visit."""
+    columns = set(table.columns)
+    has_items = bool(columns & set(mapping.items or ()))
+    has_times = bool(columns & {mapping.time, mapping.visit})
+    return has_items or (has_times and not table.is_unique(str(mapping.subject)))
 
 
 def _one_table(tables: Sequence[Table], mapping: Mapping, ledger: Ledger) -> tuple[Table, list[Problem]]:
@@ -125,9 +136,7 @@ def _one_table(tables: Sequence[Table], mapping: Mapping, ledger: Ledger) -> tup
             table, clashes = widened(table, mapping, ledger)
             timed.append(table)
             problems += clashes
-        elif set(mapping.items or ()) & set(table.columns) or (
-            not table.is_unique(subject) and {mapping.time, mapping.visit} & set(table.columns)
-        ):
+        elif _describes_visits(table, mapping):
             timed.append(table)
         else:
             of_subjects.append(table)
@@ -154,16 +163,16 @@ def _with_answers(table: Table, mapping: Mapping, ledger: Ledger) -> tuple[Table
         raise _no_answers()
     idle = missing.all(axis=1) & is_missing(table.cells[mapping.subject])
     asked = np.asarray(~missing.all(axis=0))
-    names = [name for name, own in zip(names, asked, strict=True) if own]
+    names = [name for name, is_asked in zip(names, asked, strict=True) if is_asked]
     if never := [name for name in mapping.items or () if name not in names]:
         ledger.remarks.append(f"Never answered, and left out: {listing(never)}.")
     return ledger.leave_out(table, idle, "it has no answer"), names, np.asfortranarray(missing[~idle][:, asked])
 
 
 def _parts(table: Table, missing: Array) -> Array:
-    """Files that share an item hold the same part of the questionnaire; other parts are joined to it."""
+    """The number of the questionnaire's part that each row holds. Files that share an item hold the same part."""
     files = table.lines // FILE_STRIDE
-    asks = np.array([np.bincount(files, ~own) > 0 for own in missing.T])
+    asks = np.array([np.bincount(files, ~item_missing) > 0 for item_missing in missing.T])  # items × files
     return connected_components(asks.T @ asks)[1][files]
 
 

@@ -1,5 +1,6 @@
 """Simulation bands: the same summary of the data and of many replicates, side by side."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, Protocol
@@ -54,7 +55,7 @@ def share_inside(table: pd.DataFrame) -> float:
 
 def chunk_ranges(checks: Replicated) -> list[range]:
     """Chunks of under a second, the first two short so that something shows soon."""
-    size = max(1, min(int(0.8 * checks.per_second), -(-checks.count // 2)))
+    size = max(1, min(int(0.8 * checks.per_second), math.ceil(checks.count / 2)))
     first = max(1, size // 3)
     edges = [edge for edge in (0, first, *range(2 * first, checks.count, size)) if edge < checks.count] + [checks.count]
     return [range(start, end) for start, end in pairwise(edges)]

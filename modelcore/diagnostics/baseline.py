@@ -13,31 +13,53 @@ from modelcore.diagnostics.binning import grouped
 def characteristics(subjects: pd.DataFrame, by: str | None) -> pd.DataFrame:
     """Mean (SD) or count (%) of each column. p is Welch's test for numbers, and the χ² test for groups."""
     groups = grouped(subjects[by]) if by else None
-    parts = {EVERYONE: subjects} | ({} if groups is None else dict(iter(subjects.groupby(groups))))
-    lines: list[dict[Any, Any]] = [
-        {"characteristic": "Subjects"} | {name: f"{len(part):,}" for name, part in parts.items()}
-    ]
+    parts = {EVERYONE: subjects}
+    if groups is not None:
+        parts |= dict(iter(subjects.groupby(groups)))
+    sizes = {group: f"{len(part):,}" for group, part in parts.items()}
+    lines: list[dict[str, Any]] = [{"characteristic": "Subjects"} | sizes]
     for name, values in subjects.items():
         if name == by or values.isna().all():
             continue
-        missing = {"missing": values.isna().sum()}
         if isinstance(values.dtype, pd.CategoricalDtype) or values.nunique() <= 2:
-            labels = as_groups(values)
-            first = missing | {"p": np.nan if groups is None else _chi_squared(pd.crosstab(labels, groups))}
-            for level in ["1"] if list(labels.cat.categories) == ["0", "1"] else labels.cat.categories:
-                hits = {group: labels[part.index].dropna() == level for group, part in parts.items()}
-                counts = {group: f"{own.sum():,} ({own.mean():.1%})" if len(own) else "" for group, own in hits.items()}
-                lines.append({"characteristic": f"{name}: {level}"} | counts | first)
-                first = {}
+            lines += _count_lines(values, parts, groups)
         else:
-            means = {group: f"{part[name].mean():.4g} ({part[name].std():.3g})" for group, part in parts.items()}
-            more = {
-                "range": f"{values.min():.4g} to {values.max():.4g}",
-                "p": np.nan if groups is None else _welch(values, groups),
-            }
-            lines.append({"characteristic": str(name)} | means | missing | more)
-    columns = ["characteristic", *parts, "range", "missing", *["p"] * bool(by)]
+            lines.append(_mean_line(values, parts, groups))
+    columns = ["characteristic", *parts, "range", "missing"]
+    if by:
+        columns.append("p")
     return pd.DataFrame(lines, columns=columns).astype({"missing": "Int64"})
+
+
+def _count_lines(values: pd.Series, parts: dict[str, pd.DataFrame], groups: pd.Series | None) -> list[dict[str, Any]]:
+    """A line for each level, but of a 0/1 column only for 1. The first line has the missing count and the test."""
+    labels = as_groups(values)
+    levels = list(labels.cat.categories)
+    if levels == ["0", "1"]:
+        levels = ["1"]
+    lines: list[dict[str, Any]] = []
+    for level in levels:
+        counts = {group: _count_and_share(labels[part.index].dropna() == level) for group, part in parts.items()}
+        lines.append({"characteristic": f"{values.name}: {level}"} | counts)
+    p = np.nan if groups is None else _chi_squared(pd.crosstab(labels, groups))
+    lines[0] |= {"missing": values.isna().sum(), "p": p}
+    return lines
+
+
+def _count_and_share(hits: pd.Series) -> str:
+    return f"{hits.sum():,} ({hits.mean():.1%})" if len(hits) else ""
+
+
+def _mean_line(values: pd.Series, parts: dict[str, pd.DataFrame], groups: pd.Series | None) -> dict[str, Any]:
+    name = values.name
+    means = {group: f"{part[name].mean():.4g} ({part[name].std():.3g})" for group, part in parts.items()}
+    return {
+        "characteristic": str(name),
+        **means,
+        "missing": values.isna().sum(),
+        "range": f"{values.min():.4g} to {values.max():.4g}",
+        "p": np.nan if groups is None else _welch(values, groups),
+    }
 
 
 def _chi_squared(counts: pd.DataFrame) -> float:
@@ -48,10 +70,11 @@ def _chi_squared(counts: pd.DataFrame) -> float:
 
 def _welch(values: pd.Series, groups: pd.Series) -> float:
     """Welch's analysis of variance, which for two groups is his t test."""
-    own = values.groupby(groups).agg(["mean", "var", "count"]).query("var > 0")
-    if (size := len(own)) < 2:
+    moments = values.groupby(groups).agg(["mean", "var", "count"]).query("var > 0")
+    if (size := len(moments)) < 2:
         return np.nan
-    weights = own["count"] / own["var"]
-    between = weights @ (own["mean"] - weights @ own["mean"] / weights.sum()) ** 2 / (size - 1)
-    slack = ((1 - weights / weights.sum()) ** 2 / (own["count"] - 1)).sum() / (size**2 - 1)
-    return float(fdtrc(size - 1, 1 / (3 * slack), between / (1 + 2 * (size - 2) * slack)))
+    weights = moments["count"] / moments["var"]
+    overall_mean = weights @ moments["mean"] / weights.sum()
+    between = weights @ (moments["mean"] - overall_mean) ** 2 / (size - 1)
+    correction = ((1 - weights / weights.sum()) ** 2 / (moments["count"] - 1)).sum() / (size**2 - 1)
+    return float(fdtrc(size - 1, 1 / (3 * correction), between / (1 + 2 * (size - 2) * correction)))

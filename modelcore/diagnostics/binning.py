@@ -31,7 +31,7 @@ def bin_numbers(positions: Array, bins: int) -> Array:
 
 
 def grouped(values: pd.Series) -> pd.Series:
-    """Categories, with a number of many values split at its median."""
+    """A column as labelled groups. A numeric one with many values is split in two at its median."""
     if isinstance(values.dtype, pd.CategoricalDtype) or values.nunique() <= _FEW:
         return as_groups(values).cat.rename_categories(lambda level: f"{values.name}: {level}")
     middle = min(values.median(), values[values < values.max()].max())

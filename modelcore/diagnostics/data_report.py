@@ -20,16 +20,36 @@ _BINS, _MOST_INDIVIDUALS, _MOST_POINTS, _MOST_EVENTS = 16, 40, 120, 6
 
 
 def data_report(data: Data, by: str | None = None) -> Tables:
-    """Tidy tables, by the groups of a baseline covariate."""
+    """Describe a study before any model is fitted, as the page "Data report" does.
+
+    Args:
+        data: A `Dataset` or `Histories`, as `read` returns it. docs/data.md lists the settings of `read`.
+        by: The name of a covariate whose baseline value puts the subjects in groups. A numeric one with
+            more than six values is split at its median. By default all subjects are one group.
+
+    Returns:
+        Data frames by name. Every study has:
+
+        - `summary`: headline figures, such as the number of subjects and their follow-up.
+        - `baseline`: the subjects' characteristics, overall and by group, with p values if there are groups.
+        - `missing`: by group and day, the share still in the study and, of a questionnaire, what went unanswered.
+        - `changes`: how many rows `read` left out, merged or recoded, by reason.
+
+        A questionnaire also has `items` (each item's mean, floor and ceiling), `scores` (how often each score was
+        given), `totals` (the mean total over time) and `individuals` (the totals of up to 40 subjects).
+        Events also have `counts` (the share of subjects by number of events) and `rates` (events a year).
+
+    Raises:
+        InputError: `by` is not a usable covariate.
+    """
     covariates = data.baseline_covariates.reset_index(drop=True)
     by = by and str(data.covariate(by).name)
     groups = grouped(covariates[by]) if by else pd.Series(EVERYONE, covariates.index, "category")
-    own: Any = _of_answers if isinstance(data, Dataset) else _of_events
-    tables, more_covariates = own(data, groups)
+    describe: Any = _of_answers if isinstance(data, Dataset) else _of_events
+    tables, computed = describe(data, groups)
     changes = pd.DataFrame([dict(change) for change in data.about.changes], columns=["action", "rows", "reason"])
-    subjects = covariates.assign(
-        **{name + " (computed)" * (name in covariates): own for name, own in more_covariates.items()}
-    )
+    computed = {f"{name} (computed)" if name in covariates else name: values for name, values in computed.items()}
+    subjects = covariates.assign(**computed)
     return tables | {"baseline": characteristics(subjects, by), "changes": changes}
 
 
@@ -48,8 +68,8 @@ def _follow_up(last_days: Array) -> dict[str, str]:
 
 def _still_in(last_days: Array, groups: pd.Series) -> pd.DataFrame:
     days, parts = np.unique(np.linspace(0, max(last_days.max(), 0), 101)), []
-    for group, own in pd.Series(last_days).groupby(groups):
-        share = 1 - np.searchsorted(np.sort(own), days) / len(own)
+    for group, group_last_days in pd.Series(last_days).groupby(groups):
+        share = 1 - np.searchsorted(np.sort(group_last_days), days) / len(group_last_days)
         parts.append(pd.DataFrame({"measure": STILL_IN, "group": group, "day": days, "share": share}))
     return pd.concat(parts, ignore_index=True)
 
@@ -65,10 +85,12 @@ def _of_answers(data: Dataset, groups: pd.Series) -> tuple[Tables, dict[str, Arr
 
     missing = [_still_in(last_days, groups)]
     if data.is_diary:
-        day, is_first = np.floor(data.days), np.diff(data.subject, prepend=-1) != 0
-        skipped = over_time("share", np.where(is_first, 1, np.diff(day, prepend=0)))  # days for each entry
-        entries = over_time("share", 1.0 * (is_first | (np.diff(day, prepend=0) > 0)))["share"].to_numpy()
-        missing.append(skipped.assign(measure=DAYS_MISSED, share=1 - ratio(entries, skipped["share"].to_numpy())))
+        is_first = np.diff(data.subject, prepend=-1) != 0
+        days_since_entry = np.where(is_first, 1, np.diff(np.floor(data.days), prepend=0))
+        days_passed = over_time("share", days_since_entry)
+        days_entered = over_time("share", (days_since_entry > 0).astype(float))
+        share_entered = ratio(days_entered["share"].to_numpy(), days_passed["share"].to_numpy())
+        missing.append(days_passed.assign(measure=DAYS_MISSED, share=1 - share_entered))
     missing.append(over_time("share", unanswered).assign(measure=UNANSWERED))
     domains = np.array([item.domain for item in data.items])
     totals = {str(name): data.scores[:, domains == name].sum(axis=1, dtype=float) for name in dict.fromkeys(domains)}
@@ -78,15 +100,15 @@ def _of_answers(data: Dataset, groups: pd.Series) -> tuple[Tables, dict[str, Arr
         "Answers": f"{data.answers:,}",
         UNANSWERED: f"{unanswered.mean():.1%}",
     }
+    mean_totals = [over_time("mean", total).assign(domain=name) for name, total in totals.items()]
     tables = _score_frequencies(data) | {
         "summary": _summary(figures),
         "missing": pd.concat(missing, ignore_index=True)[["measure", "group", "day", "share"]],
-        "totals": pd.concat(
-            [over_time("mean", own).assign(domain=name) for name, own in totals.items()], ignore_index=True
-        ),
+        "totals": pd.concat(mean_totals, ignore_index=True),
         "individuals": _individuals(data, totals),
     }
-    return tables, {f"Total{f' of {name}' * bool(name)}": own[data.baseline_rows] for name, own in totals.items()}
+    at_baseline = {f"Total of {name}" if name else "Total": total[data.baseline_rows] for name, total in totals.items()}
+    return tables, at_baseline
 
 
 def _score_frequencies(data: Dataset) -> Tables:
@@ -105,9 +127,9 @@ def _individuals(data: Dataset, totals: dict[str, Array]) -> pd.DataFrame:
     """Some subjects, evenly spread over the IDs, and of a long diary every few days."""
     chosen = np.unique(np.linspace(0, len(data.subject_ids) - 1, _MOST_INDIVIDUALS).astype(int)).tolist()
     ranges = [np.arange(data.starts[index], data.starts[index + 1]) for index in chosen]
-    rows = np.concatenate([own[:: len(own) // _MOST_POINTS + 1] for own in ranges])
+    rows = np.concatenate([subject_rows[:: len(subject_rows) // _MOST_POINTS + 1] for subject_rows in ranges])
     keys = pd.DataFrame({"subject": data.subject_ids[data.subject[rows]], "day": data.days[rows]})
-    return pd.concat([keys.assign(total=own[rows], domain=name) for name, own in totals.items()]).dropna()
+    return pd.concat([keys.assign(total=total[rows], domain=name) for name, total in totals.items()]).dropna()
 
 
 def _of_events(data: Histories, groups: pd.Series) -> tuple[Tables, dict[str, Array]]:
@@ -117,11 +139,16 @@ def _of_events(data: Histories, groups: pd.Series) -> tuple[Tables, dict[str, Ar
     kinds = pd.Categorical.from_codes(np.minimum(counts, _MOST_EVENTS), labels)
     shares = pd.crosstab(groups.rename("group"), pd.Series(kinds, name="events"), normalize="index", dropna=False)
     rates = []
-    for group, own in pd.Series(years).groupby(groups):
-        grades = events["grade"][events["subject"].isin(own.index)]
-        named = {f"Grade {name}": int((grades == index).sum()) for index, name in enumerate(data.about.grades)}
-        sizes = {"group": group, "subjects": len(own), "years_at_risk": own.sum(), "events": len(grades)}
-        rates.append(sizes | {"events_a_year": len(grades) / own.sum()} | named)
+    for group, group_years in pd.Series(years).groupby(groups):
+        grades = events["grade"][events["subject"].isin(group_years.index)]
+        by_grade = {f"Grade {name}": int((grades == index).sum()) for index, name in enumerate(data.about.grades)}
+        sizes = {
+            "group": group,
+            "subjects": len(group_years),
+            "years_at_risk": group_years.sum(),
+            "events": len(grades),
+        }
+        rates.append(sizes | {"events_a_year": len(grades) / group_years.sum()} | by_grade)
     figures = _follow_up(data.last_days) | {
         "Years at risk": f"{years.sum():,.0f}",
         "Events": f"{len(events):,}",

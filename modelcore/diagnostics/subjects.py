@@ -7,15 +7,20 @@ from scipy.special import fdtrc
 
 def associations(estimates: pd.DataFrame, covariates: pd.DataFrame) -> pd.DataFrame:
     """The share of each effect's variance that each covariate explains, by a line or by groups, with the F test."""
-    found = []
+    rows = []
     for name, values in covariates.reindex(estimates.index).items():
         known = values.dropna()
         is_groups = isinstance(known.dtype, pd.CategoricalDtype)
-        used = known.nunique() - 1 if is_groups else 1
-        left = len(known) - used - 1
-        for effect, own in estimates.loc[known.index].items():
-            if known.nunique() > 1 and left > 0 and own.std() > 0:
-                share = own.groupby(known).transform("mean").var() / own.var() if is_groups else own.corr(known) ** 2
-                p = fdtrc(used, left, share / used / (max(1 - share, np.finfo(float).eps) / left))
-                found.append((name, effect, len(known), share, p))
-    return pd.DataFrame(found, columns=["covariate", "effect", "subjects", "explained", "p"])
+        df_model = known.nunique() - 1 if is_groups else 1
+        df_residual = len(known) - df_model - 1
+        for effect, effects in estimates.loc[known.index].items():
+            if known.nunique() > 1 and df_residual > 0 and effects.std() > 0:
+                share = (
+                    effects.groupby(known).transform("mean").var() / effects.var()
+                    if is_groups
+                    else effects.corr(known) ** 2
+                )
+                unexplained = max(1 - share, np.finfo(float).eps)
+                p = fdtrc(df_model, df_residual, share / df_model / (unexplained / df_residual))
+                rows.append((name, effect, len(known), share, p))
+    return pd.DataFrame(rows, columns=["covariate", "effect", "subjects", "explained", "p"])

@@ -34,14 +34,14 @@ class Instrument(Frozen):
         return any(map(self._by_code, columns))
 
     def is_companion(self, column: str) -> bool:
-        """No item, but worth keeping from a long table."""
+        """Whether it is a stage or a total: not an item, but worth keeping from a long table."""
         return self.is_stage(column) or plain(column) in map(plain, self.total_columns)
 
     def find_items(self, columns: Sequence[str]) -> dict[str, InstrumentItem]:
         """The item that each column holds, going by its code or its number."""
         by_number = {item.number: item for item in self.items}
-        found = {column: self._by_code(column) or by_number.get(self._number(column)) for column in columns}
-        return {column: item for column, item in found.items() if item}
+        item_of = {column: self._by_code(column) or by_number.get(self._number(column)) for column in columns}
+        return {column: item for column, item in item_of.items() if item}
 
     def matches(self, columns: Sequence[str]) -> bool:
         """Codes are proof. Plain numbers (Q1, 3.10) count only if they are whole domains, no more and no fewer."""
@@ -80,6 +80,5 @@ def instruments() -> dict[str, Instrument]:
 def item_key(column: str) -> str:
     """The same for every code of a known item, and for a name in any letter case."""
     code = plain(column).upper()
-    return next(
-        (item.codes[0] for own in instruments().values() for item in own.items if code in item.codes), column.casefold()
-    )
+    known_items = (item for instrument in instruments().values() for item in instrument.items)
+    return next((item.codes[0] for item in known_items if code in item.codes), column.casefold())

@@ -211,3 +211,9 @@ def test_a_dataset_survives_its_file():
     again = read_stored(file)
     assert again.about == data.about and again.fingerprint() == data.fingerprint()
     pd.testing.assert_frame_equal(again.to_frame(), data.to_frame())
+
+
+def test_a_dataset_prints_as_one_line():
+    data = read(CLEAN)
+    assert repr(data) == "<Dataset: 3 subjects, 2 items, 11 answers, days 0 to 13>"
+    assert repr(data.select(["q1"], keep=False)) == "<Dataset: 0 subjects, 1 item, 0 answers>"

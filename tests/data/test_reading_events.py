@@ -132,3 +132,7 @@ def test_histories_survive_their_file():
     assert again.about == data.about
     pd.testing.assert_frame_equal(again.to_frame(), data.to_frame())
     pd.testing.assert_frame_equal(again.spans, data.spans)
+
+
+def test_histories_print_as_one_line(read):
+    assert repr(read(ROW_EACH.replace("b,80", "b,540"))) == "<Histories: 3 subjects, 3 events, 2 years at risk>"
