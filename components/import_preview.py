@@ -16,12 +16,11 @@ from modelcore.common.words import counted
 _MOST_IN_WORDS = 5
 
 
-def verdict(found: dict[str, Any]) -> dmc.Alert:
-    if problems := found["problems"]:
-        return problem_alert(
-            f"This cannot be imported yet: {counted(len(problems), 'problem')}", problems, _MOST_IN_WORDS
-        )
-    return dmc.Alert(notes(found["data"].about.notes), title=f"Ready: {found['data'].summary}")
+def verdict(preview: dict[str, Any]) -> dmc.Alert:
+    if problems := preview["problems"]:
+        title = f"This cannot be imported yet: {counted(len(problems), 'problem')}"
+        return problem_alert(title, problems, _MOST_IN_WORDS)
+    return dmc.Alert(notes(preview["data"].about.notes), title=f"Ready: {preview['data'].summary}")
 
 
 def all_problems(problems: Sequence[Problem]) -> dmc.Paper | None:
@@ -37,20 +36,18 @@ def _under(role: str, column: dict[str, Any]) -> dict[str, Any]:
     return {"headerName": role, "headerClass": "column-role", "children": [column | wide_enough]}
 
 
-def first_rows(found: dict[str, Any]) -> dmc.Tabs | None:
+def first_rows(preview: dict[str, Any]) -> dmc.Tabs | None:
     """A tab for each file, with what its columns were taken for, and one for the result."""
-    mapping = found["mapping"]
-    roles = dict.fromkeys(mapping.items or (), "Item") | {
-        getattr(mapping, role): label for role, label in COLUMNS.items()
-    }
-    contents = {}
-    for name, rows in found["first_rows"].items():
-        contents[name] = content = grid_content(
-            rows.rename_axis("Row").reset_index(allow_duplicates=True), own_names=True
-        )
-        content["columnDefs"] = [_under(roles.get(own["headerName"], ""), own) for own in content["columnDefs"]]
-    if found["result"] is not None:
-        contents["As imported"] = grid_content(found["result"], own_names=True)
+    mapping = preview["mapping"]
+    roles = dict.fromkeys(mapping.items or (), "Item")
+    roles |= {getattr(mapping, role): label for role, label in COLUMNS.items()}
+    contents: dict[str, dict[str, Any]] = {}
+    for name, rows in preview["first_rows"].items():
+        content = grid_content(rows.rename_axis("Row").reset_index(allow_duplicates=True), own_names=True)
+        columns = [_under(roles.get(column["headerName"], ""), column) for column in content["columnDefs"]]
+        contents[name] = content | {"columnDefs": columns}
+    if preview["result"] is not None:
+        contents["As imported"] = grid_content(preview["result"], own_names=True)
     if not contents:
         return None
     tabs = dmc.TabsList([dmc.TabsTab(name, value=str(index)) for index, name in enumerate(contents)], mb="xs")

@@ -40,8 +40,10 @@ def in_print(name: str, values: pd.Series) -> list[str]:
     """A column's cells, as the grid would show them."""
 
     def printed(value: Any) -> str:
-        if pd.isna(value) or not isinstance(value, float):
-            return "" if pd.isna(value) else str(value)
+        if pd.isna(value):
+            return ""
+        if not isinstance(value, float):
+            return str(value)
         if name == "p":
             return "< 0.001" if value < 0.001 else f"{value:.3f}"
         return (f"{value:,.0f}" if abs(value) >= 1000 else f"{value:#.3g}".rstrip(".")).replace("-", "−")
@@ -51,36 +53,39 @@ def in_print(name: str, values: pd.Series) -> list[str]:
 
 def grid_content(table: pd.DataFrame, own_names: bool = False, most_rows: int | None = None) -> dict[str, Any]:
     """AG Grid's props. Fields are positions, so no column name is ever parsed; `own_names` shows names as they are."""
-    table, columns = table if own_names else without_empty_domain(table), []
+    if not own_names:
+        table = without_empty_domain(table)
+    columns = []
     for position, (name, values) in enumerate(table.items()):
-        name = str(name)
-        heading = name if own_names else header(name)
-        column: dict[str, Any] = {"field": str(position), "headerName": heading}
-        letters = len(heading) + 1
-        if pd.api.types.is_numeric_dtype(values):
-            formatter = {"function": f"{_FORMATS.get(name, 'formatNumber')}(params.value)"}
-            column |= {"type": "rightAligned", "valueFormatter": formatter}
-            letters = max(
-                letters,
-                4
-                if pd.api.types.is_integer_dtype(values)
-                else 11
-                if name in ("ofv", "delta_ofv", "aic", "bic", "dic")
-                else 7,
-            )
-        else:
-            letters = min(max([letters, *values.head(200).astype(str).str.len().fillna(0)]), 40)
-            column["tooltipField"] = str(position)
-        columns.append(
-            column | {"minWidth": 22 + int(7.7 * (12 if name == "meaning" else letters)), "flex": int(letters)}
-        )
+        heading = str(name) if own_names else header(str(name))
+        columns.append(_column_definition(str(position), str(name), heading, values))
     rows = json.loads(table.set_axis(range(table.shape[1]), axis=1).to_json(orient="records", double_precision=15))
     shown_rows = max(len(rows), 1) if len(rows) <= _MOST_ROWS else _SCROLLED_ROWS
-    return {
-        "columnDefs": columns,
-        "rowData": rows,
-        "style": {"height": _ROW * (min(shown_rows, most_rows or shown_rows) + 1) + 20},
-    }
+    if most_rows:
+        shown_rows = min(shown_rows, most_rows)
+    return {"columnDefs": columns, "rowData": rows, "style": {"height": _ROW * (shown_rows + 1) + 20}}
+
+
+def _column_definition(field: str, name: str, heading: str, values: pd.Series) -> dict[str, Any]:
+    """Its width follows the number of letters in its heading and its cells."""
+    column: dict[str, Any] = {"field": field, "headerName": heading}
+    letters = len(heading) + 1
+    if pd.api.types.is_numeric_dtype(values):
+        formatter = {"function": f"{_FORMATS.get(name, 'formatNumber')}(params.value)"}
+        column |= {"type": "rightAligned", "valueFormatter": formatter}
+        letters = max(letters, _letters_in_numbers(name, values))
+    else:
+        column["tooltipField"] = field
+        lengths = values.head(200).astype(str).str.len().fillna(0)
+        letters = min(max([letters, *lengths]), 40)
+    fewest_letters = 12 if name == "meaning" else letters
+    return column | {"minWidth": 22 + int(7.7 * fewest_letters), "flex": int(letters)}
+
+
+def _letters_in_numbers(name: str, values: pd.Series) -> int:
+    if pd.api.types.is_integer_dtype(values):
+        return 4
+    return 11 if name in ("ofv", "delta_ofv", "aic", "bic", "dic") else 7
 
 
 def grid(more_options: dict[str, Any] | None = None, **props: Any) -> dag.AgGrid:

@@ -64,9 +64,8 @@ def view(
 ) -> dmc.Paper:
     """Without a figure, the table shows at once."""
     formats = [dmc.MenuItem(label, id=_part(kind, name)) for kind, label in _FORMATS.items()]
-    rows = (
-        {"rowSelection": {"mode": "singleRow", "checkboxes": False, "enableClickSelection": True}} if selectable else {}
-    )
+    one_row = {"mode": "singleRow", "checkboxes": False, "enableClickSelection": True}
+    grid_options = {"rowSelection": one_row} if selectable else {}
     for_readers: dict[str, Any] = {"role": "group", "aria-label": f"Figure: {title}. Numbers shows it as a table."}
     buttons = [
         dmc.Button("Numbers", id=_part("toggle", name), variant="subtle", size="compact-sm", className="view-toggle"),
@@ -86,7 +85,7 @@ def view(
                 className="view-figure",
                 **for_readers,
             ),
-            html.Div(grid(rows, id=_part("grid", name)), className="view-table"),
+            html.Div(grid(grid_options, id=_part("grid", name)), className="view-table"),
             dcc.Store(id=_part("content", name), data=first),
             dcc.Download(id=_part("download", name)),
         ],
@@ -138,6 +137,6 @@ def _download(csv_clicks: int | None, excel_clicks: int | None, shown: dict[str,
         return no_update
     table = shown_table(shown["table"])
     name = "{view}.{part}".format(**ctx.triggered_id)
-    return (
-        dcc.send_bytes(to_excel(table), name) if name.endswith("xlsx") else {"content": to_csv(table), "filename": name}
-    )
+    if name.endswith("xlsx"):
+        return dcc.send_bytes(to_excel(table), name)
+    return {"content": to_csv(table), "filename": name}

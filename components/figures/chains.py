@@ -14,10 +14,9 @@ def trace_figure(draws: pd.DataFrame) -> Figure:
     chains = dict(iter(draws.groupby("chain")))
     colours = group_colours(list(chains))
     panels = Panels(list(draws), "Draw, after warm-up", "", 2, share_y=False, inner=110)
-    for chain, own in chains.items():
-        shown = own.iloc[:: int(np.ceil(len(own) / _MOST_POINTS))]
+    for chain, chain_draws in chains.items():
+        shown = chain_draws.iloc[:: int(np.ceil(len(chain_draws) / _MOST_POINTS))]
+        draw_numbers = shown.index.get_level_values("draw")
         for index, name in enumerate(draws):
-            panels.line(
-                index, f"Chain {chain}", shown.index.get_level_values("draw"), shown[name], colours[chain], width=0.8
-            )
+            panels.line(index, f"Chain {chain}", draw_numbers, shown[name], colours[chain], width=0.8)
     return panels.figure()

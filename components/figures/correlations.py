@@ -14,11 +14,14 @@ def heatmap(table: pd.DataFrame, diagonal: str) -> Figure:
     titles = list(table.iloc[:, 0].unique())
     matrix = table["correlation"].to_numpy().reshape(len(titles), -1)
     size = len(titles)
-    reach, roomy = max(0.3, float(np.nan_to_num(np.abs(matrix)).max())), size <= 18
+    reach = max(0.3, float(np.nan_to_num(np.abs(matrix)).max()))
+    roomy = size <= 18
+    gap = 2 if roomy else 1
+    rounded = [numbers(row.round(2) + 0.0) for row in matrix]  # adding zero turns −0.00 into 0.00
     hover = [[f"{short(a)}<br>{short(b) if a != b else diagonal}" for b in titles] for a in titles]
     trace = {
-        "type": "heatmap", "z": [numbers(row.round(2) + 0.0) for row in matrix], "zmin": -reach, "zmax": reach,
-        "colorscale": _DIVERGING, "xgap": 1 + roomy, "ygap": 1 + roomy, "text": hover, "hoverinfo": "text+z",
+        "type": "heatmap", "z": rounded, "zmin": -reach, "zmax": reach,
+        "colorscale": _DIVERGING, "xgap": gap, "ygap": gap, "text": hover, "hoverinfo": "text+z",
         "texttemplate": "%{z:.2f}" if roomy else "", "textfont": {"size": 10},
         "colorbar": {"title": {"text": "Correlation", "side": "right"}, "thickness": 12, "outlinewidth": 0},
     }  # fmt: skip

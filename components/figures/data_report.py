@@ -51,20 +51,15 @@ def totals_figure(means: pd.DataFrame, individuals: pd.DataFrame, unit: str) -> 
     domains, colours = list(means["domain"].unique()), _colours(means)
     panels = Panels(domains, f"{unit.capitalize()} since baseline", "Total score (raw points)", 2, share_y=False)
     for domain, rows in individuals.groupby("domain", sort=False):
+        if domain not in domains:
+            continue
+        # All subjects are one trace, with a gap before each new subject.
         breaks = np.flatnonzero(rows["subject"].ne(rows["subject"].shift()))[1:]
-        x, y = (
-            numbers(np.insert(own.to_numpy(), breaks, np.nan)) for own in (rows["day"] / DAYS_IN[unit], rows["total"])
-        )
+        x = numbers(np.insert(rows["day"].to_numpy() / DAYS_IN[unit], breaks, np.nan))
+        y = numbers(np.insert(rows["total"].to_numpy(), breaks, np.nan))
         look = {"line": {"color": rgba(GREY, 0.3), "width": 1}, "marker": {"size": 3}, "hoverinfo": "skip"}
-        if domain in domains:
-            panels.add(
-                domains.index(domain),
-                "Single subjects",
-                x=x,
-                y=y,
-                mode="lines" if len(x) > 600 else "lines+markers",
-                **look,
-            )
+        mode = "lines" if len(x) > 600 else "lines+markers"
+        panels.add(domains.index(domain), "Single subjects", x=x, y=y, mode=mode, **look)
     for (domain, group), rows in means.groupby(["domain", "group"], sort=False):
         panels.line(
             domains.index(domain), f"{group}, mean", rows["day"] / DAYS_IN[unit], rows["mean"], colours[group], width=3
@@ -77,14 +72,7 @@ def counts_figure(table: pd.DataFrame) -> Figure:
     panels = Panels([""], "Events during follow-up", "Share of subjects", y_axis=PERCENT, inner=220)
     for group, rows in table.groupby("group", sort=False):
         x = [kinds.index(kind) for kind in rows["events"]]
-        panels.add(
-            0,
-            group,
-            type="bar",
-            x=x,
-            y=numbers(rows["share"]),
-            marker={"color": rgba(colours[group])},
-            hoverinfo="y+name",
-        )
+        marker = {"color": rgba(colours[group])}
+        panels.add(0, group, type="bar", x=x, y=numbers(rows["share"]), marker=marker, hoverinfo="y+name")
     panels.x_axis(0).update(label_axis(kinds))
     return panels.figure()

@@ -22,8 +22,8 @@ def trajectory_figure(
         time = rows["day"] / DAYS_IN[unit]
         panels.band(panel, None, time, rows, colours[group], legendgroup=text(name))
         panels.line(panel, name, time, rows["estimate"], colours[group], dash="dash")
-    for (domain, group), rows in () if observed is None else observed.groupby(["domain", "group"], sort=False):
-        panels.line(
-            domains.index(domain), f"{group}, observed", rows["day"] / DAYS_IN[unit], rows["observed"], colours[group]
-        )
+    if observed is not None:
+        for (domain, group), rows in observed.groupby(["domain", "group"], sort=False):
+            time = rows["day"] / DAYS_IN[unit]
+            panels.line(domains.index(domain), f"{group}, observed", time, rows["observed"], colours[group])
     return panels.figure()

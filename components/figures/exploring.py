@@ -15,28 +15,17 @@ def answers_figure(table: pd.DataFrame, colours: dict[Any, Colour], most: float)
     """A row for each item: its likely answers, and its information on an axis that ends at `most`."""
     places = (table.index + pd.factorize(table["domain"])[0]).tolist()  # an empty row parts the domains
     bars = {"type": "bar", "orientation": "h", "y": places, "customdata": table["item"].index.tolist()}
-    traces = [
-        bars
-        | {
-            "x": numbers(table[score]),
-            "name": f"Score {score}",
-            "marker": {"color": rgba(colours[score])},
-            "hoverinfo": "x+name",
-        }
-        for score in table.columns[5:]
-    ]
-    traces.append(
-        bars
-        | {
-            "x": numbers(table["information"]),
-            "xaxis": "x2",
-            "showlegend": False,
-            "marker": {"color": rgba(GREY)},
-            "hoverinfo": "x",
-        }
-    )
+    traces = []
+    for score in table.columns[5:]:
+        look = {"name": f"Score {score}", "marker": {"color": rgba(colours[score])}, "hoverinfo": "x+name"}
+        traces.append(bars | {"x": numbers(table[score])} | look)
+    look = {"xaxis": "x2", "marker": {"color": rgba(GREY)}, "hoverinfo": "x"}
+    traces.append(bars | {"x": numbers(table["information"]), "showlegend": False} | look)
     labels = table["item"].set_axis(places).reindex(range(places[-1] + 1), fill_value="").tolist()
     axis = {"side": "top", "fixedrange": True, "automargin": False, "ticklabeloverflow": "allow", "tickangle": 0}
+    answers_title = {"text": "Likely answers"} | _SMALL
+    information_title = {"text": "How much it tells (information)"} | _SMALL
+    fixed_labels = {"fixedrange": True, "automargin": False, "showgrid": False, "ticklabelstandoff": 6}
     layout = {
         "height": 110 + (24 if len(labels) < 20 else 19) * len(labels),
         "margin": {"l": 20 + 7 * min(max(map(len, labels)), 34), "r": 16, "t": 66, "b": 44},
@@ -51,17 +40,9 @@ def answers_figure(table: pd.DataFrame, colours: dict[Any, Colour], most: float)
             "itemclick": False,
             "itemdoubleclick": False,
         },
-        "xaxis": axis
-        | {"domain": [0, 0.58], "range": [0, 1], "tickformat": ".0%", "title": {"text": "Likely answers"} | _SMALL},
-        "xaxis2": axis
-        | {
-            "domain": [0.64, 1],
-            "range": [0, most],
-            "anchor": "y",
-            "title": {"text": "How much it tells (information)"} | _SMALL,
-        },
-        "yaxis": label_axis(labels, downwards=True)
-        | {"fixedrange": True, "automargin": False, "showgrid": False, "ticklabelstandoff": 6},
+        "xaxis": axis | {"domain": [0, 0.58], "range": [0, 1], "tickformat": ".0%", "title": answers_title},
+        "xaxis2": axis | {"domain": [0.64, 1], "range": [0, most], "anchor": "y", "title": information_title},
+        "yaxis": label_axis(labels, downwards=True) | fixed_labels,
     }
     return {"data": traces, "layout": layout}
 
@@ -71,15 +52,8 @@ def short_form_figure(curves: pd.DataFrame, span: tuple[float, float]) -> Figure
     panels = Panels(list(measures.values()), _PERCENTILE, "", 3, {"rangemode": "tozero"}, share_y=False, inner=200)
     for index, measure in enumerate(measures):
         for form, rows in curves.groupby("form", sort=False):
-            full = form == "Full form"
-            panels.line(
-                index,
-                form,
-                rows["percentile"],
-                rows[measure],
-                GREY if full else ACCENT,
-                dash="dash" if full else "solid",
-            )
+            colour, dash = (GREY, "dash") if form == "Full form" else (ACCENT, "solid")
+            panels.line(index, form, rows["percentile"], rows[measure], colour, dash=dash)
         panels.shape(
             index, type="rect", x0=span[0], x1=span[1], layer="below", line={"width": 0}, fillcolor=rgba(ACCENT, 0.08)
         )

@@ -8,6 +8,7 @@ from components.figures.panels import Panels, numbers
 from components.figures.style import ACCENT, GREY, Colour, Figure, label_axis, ordered_colours, rgba, short
 
 SEVERITY = "Severity θ"
+_CHANCE_TITLES = {"category": "Chance of each score", "cumulative": "Chance of this score or more"}
 
 
 def curves_figure(
@@ -21,19 +22,20 @@ def curves_figure(
 ) -> Figure:
     """A panel for each item. The grey span holds 95% of the population at baseline."""
     titles = list(table["item"].unique())
-    y_title = {"category": "Chance of each score", "cumulative": "Chance of this score or more"}.get(
-        kind, "Expected score"
-    )
+    y_title = _CHANCE_TITLES.get(kind, "Expected score")
     y_axis = None if kind == "expected" else {"tickformat": ".0%", "range": [-0.02, 1.02]}
     panels = Panels(titles, SEVERITY, y_title, columns, y_axis, inner=inner)
     for (title, *score), rows in table.groupby(["item", "score"] if "score" in table else ["item"], sort=False):
-        name = "Expected score" if not score else f"Score {score[0]}{' or more' * (kind == 'cumulative')}"
-        colour = colours[score[0]] if score else ACCENT
+        name, colour = "Expected score", ACCENT
+        if score:
+            name = f"Score {score[0]} or more" if kind == "cumulative" else f"Score {score[0]}"
+            colour = colours[score[0]]
         panels.band(titles.index(title), None, rows["severity"], rows, colour, legendgroup=name)
         panels.line(titles.index(title), name, rows["severity"], rows["estimate"], colour)
-    for score, rows in () if observed is None else observed.groupby("score"):
-        dots = {"mode": "markers", "marker": {"color": rgba(colours[score]), "size": 8}, "hoverinfo": "x+y"}
-        panels.add(0, f"Score {score}", x=numbers(rows["severity"]), y=numbers(rows["observed"]), **dots)
+    if observed is not None:
+        for score, rows in observed.groupby("score"):
+            dots = {"mode": "markers", "marker": {"color": rgba(colours[score]), "size": 8}, "hoverinfo": "x+y"}
+            panels.add(0, f"Score {score}", x=numbers(rows["severity"]), y=numbers(rows["observed"]), **dots)
     for index in range(len(titles)):
         look = {"layer": "below", "line": {"width": 0}, "fillcolor": rgba(GREY, 0.1)}
         panels.shape(index, type="rect", x0=population[0], x1=population[1], **look)

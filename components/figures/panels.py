@@ -1,5 +1,6 @@
 """A grid of small panels that share their axis titles and legend."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,8 +20,10 @@ def numbers(values: Any) -> list[float | None]:
 
 def fewer_dots(rows: pd.DataFrame) -> tuple[pd.DataFrame, str]:
     """Evenly spaced rows, as many as a browser draws at once, and what to add to their name in the legend."""
-    step = -(-len(rows) // _MOST_DOTS) or 1
-    return rows.iloc[::step], f" (1 in {step} is drawn)" * (step > 1)
+    if len(rows) <= _MOST_DOTS:
+        return rows, ""
+    step = math.ceil(len(rows) / _MOST_DOTS)
+    return rows.iloc[::step], f" (1 in {step} is drawn)"
 
 
 def error_bars(centre: Any, lower: Any, upper: Any, colour: Colour, **look: float) -> dict[str, Any]:
@@ -36,6 +39,21 @@ def _axis(letter: str, panel: int) -> str:
     return f"{letter}{panel + 1}" if panel else letter
 
 
+def _panel_height(rows: int, columns: int) -> int:
+    """In pixels: the more panels, the smaller each."""
+    if rows == 1:
+        return 340 if columns < 4 else 240
+    if columns < 3:
+        return 240
+    return 130 if columns < 5 else 96
+
+
+def _most_x_ticks(columns: int) -> int:
+    if columns == 1:
+        return 12
+    return 6 if columns < 5 else 4
+
+
 class Panels:
     def __init__(
         self, titles: Sequence[Any], x_title: str, y_title: str, columns: int = 1, y_axis: dict[str, Any] | None = None,
@@ -43,12 +61,12 @@ class Panels:
     ) -> None:  # fmt: skip
         """`inner` is a panel's height in pixels, if not the one that suits their number."""
         columns = max(1, min(columns, len(titles)))
-        rows = max(1, -(-len(titles) // columns))
-        inner = inner or (
-            340 if rows == 1 and columns < 4 else 240 if rows == 1 or columns < 3 else 130 if columns < 5 else 96
-        )
-        pitch, gap = _TITLE + inner + _TICKS, 0.025 if share_y else 0.06
-        height, width = rows * pitch - _TICKS, (1 + gap) / columns
+        rows = max(1, math.ceil(len(titles) / columns))
+        inner = inner or _panel_height(rows, columns)
+        pitch = _TITLE + inner + _TICKS  # pixels from one row to the next
+        height = rows * pitch - _TICKS
+        gap = 0.025 if share_y else 0.06  # between columns, as a share of the figure's width
+        width = (1 + gap) / columns
         self._traces: list[dict[str, Any]] = []
         self._named: set[str] = set()
         below = {"text": text(x_title), "x": 0.5, "y": 0, "yanchor": "top", "yshift": -_TICKS}
@@ -61,7 +79,7 @@ class Panels:
             "annotations": [_CAPTION | below, _CAPTION | beside],
             "shapes": [],
         }
-        x_ticks = 12 if columns == 1 else 6 if columns < 5 else 4
+        x_ticks = _most_x_ticks(columns)
         y_ticks = 4 if inner < 200 else 8
         for index, title in enumerate(titles):
             row, column = divmod(index, columns)
@@ -73,11 +91,14 @@ class Panels:
                 "nticks": x_ticks,
             }
             y = {"domain": [max(top - inner / height, 0), top], "anchor": _axis("x", index), "nticks": y_ticks}
-            x |= {"matches": "x"} if share_x and index else {}
-            y |= {"matches": "y", "showticklabels": column == 0} if share_y and index else {}
+            if share_x and index > 0:
+                x["matches"] = "x"
+            if share_y and index > 0:
+                y |= {"matches": "y", "showticklabels": column == 0}
             self.layout |= {_axis("xaxis", index): x, _axis("yaxis", index): y | (y_axis or {})}
-            place = {"x": left, "y": top, "xanchor": "left", "yanchor": "bottom", "font": {"size": 12}}
-            self.layout["annotations"] += [_CAPTION | place | {"text": short(title, 92 // columns)}] * bool(title)
+            if title:
+                place = {"x": left, "y": top, "xanchor": "left", "yanchor": "bottom", "font": {"size": 12}}
+                self.layout["annotations"].append(_CAPTION | place | {"text": short(title, 92 // columns)})
 
     def x_axis(self, panel: int) -> dict[str, Any]:
         return self.layout[_axis("xaxis", panel)]
@@ -92,17 +113,9 @@ class Panels:
         )
 
     def level(self, panel: int, y: float, line: dict[str, Any]) -> None:
-        self.shape(
-            panel,
-            type="line",
-            xref=f"{_axis('x', panel)} domain",
-            yref=_axis("y", panel),
-            x0=0,
-            x1=1,
-            y0=y,
-            y1=y,
-            line=line,
-        )
+        """A horizontal line across a panel."""
+        across = {"xref": f"{_axis('x', panel)} domain", "x0": 0, "x1": 1}
+        self.shape(panel, type="line", yref=_axis("y", panel), y0=y, y1=y, line=line, **across)
 
     def add(self, panel: int, name: str | None, **trace: Any) -> None:
         """Traces of one name share an entry in the legend."""
@@ -123,22 +136,14 @@ class Panels:
     ) -> None:  # fmt: skip
         """Between the columns `lower` and `upper`. At a single position, it is a bar."""
         known = limits["lower"].notna().to_numpy()
-        along, lower, upper = (numbers(np.asarray(own)[known]) for own in (x, limits["lower"], limits["upper"]))
+        along, lower, upper = (numbers(np.asarray(values)[known]) for values in (x, limits["lower"], limits["upper"]))
         if steps:
             along, lower, upper = _twice(along)[1:], _twice(lower)[:-1], _twice(upper)[:-1]
         fill = rgba(colour or ACCENT, 0.22 if colour else 0.3)
         look = {"fill": "toself", "fillcolor": fill, "line": {"width": 12 if len(along) == 1 else 0.5, "color": fill}}
         if along:
-            self.add(
-                panel,
-                name,
-                x=along + along[::-1],
-                y=upper + lower[::-1],
-                mode="lines",
-                hoverinfo="skip",
-                **look,
-                **trace,
-            )
+            outline = {"x": along + along[::-1], "y": upper + lower[::-1]}
+            self.add(panel, name, mode="lines", hoverinfo="skip", **outline, **look, **trace)
 
     def figure(self) -> Figure:
         bands_first = sorted(self._traces, key=lambda trace: "fill" not in trace)

@@ -80,8 +80,9 @@ TEMPLATES = {
 def label_axis(labels: list[str], downwards: bool = False) -> dict[str, Any]:
     """Positions 0, 1, … under their labels, which Plotly would merge if they were cut alike or read as numbers."""
     ticks = {"tickvals": list(range(len(labels))), "ticktext": [short(label) for label in labels]}
+    first, last = -0.6, len(labels) - 0.4
     return ticks | {
-        "range": [-0.6, len(labels) - 0.4][:: -1 if downwards else 1],
+        "range": [last, first] if downwards else [first, last],
         "zeroline": False,
         "ticklabeloverflow": "allow",  # or Plotly measures every label, which nearly doubles a redraw
         "tickfont": {"size": 12},

@@ -26,9 +26,8 @@ def course_figure(
         share_y=same_scale,
         inner=230 if len(titles) <= columns else 150,
     )
-    for (scenario, measure, arm), rows in table[table["measure"].isin(titles)].groupby(
-        ["scenario", "measure", "arm"], sort=False
-    ):
+    shown = table[table["measure"].isin(titles)]
+    for (scenario, measure, arm), rows in shown.groupby(["scenario", "measure", "arm"], sort=False):
         panel = list(titles).index(measure)
         time = rows["day"] / DAYS_IN[unit]
         order = scenarios.index(scenario)
@@ -36,7 +35,8 @@ def course_figure(
         if not order:
             panels.band(panel, None, time, rows, colours[arm], legendgroup=text(name))
         panels.line(panel, name, time, rows["mean"], colours[arm], dash=_DASHES[order % len(_DASHES)])
-        panels.y_axis(panel).update(PERCENT if measure in shares else {})
+        if measure in shares:
+            panels.y_axis(panel).update(PERCENT)
     return panels.figure()
 
 
@@ -54,21 +54,13 @@ def power_figure(curves: pd.DataFrame, simulated: pd.DataFrame) -> Figure:
         panels.line(panel, name, rows["patients"], rows["power"], colours[name])
         if "assurance" in rows and rows["assurance"].notna().any():
             panels.line(panel, f"{name}, assurance", rows["patients"], rows["assurance"], colours[name], dash="dot")
-        own = simulated[(simulated["scenario"] == scenario) & (simulated["title"] == title)]
-        colour = rgba(colours[name])
-        panels.add(
-            panel,
-            None,
-            x=numbers(own["patients"]),
-            y=numbers(own["power"]),
-            mode="markers",
-            legendgroup=text(name),
-            marker={"color": colour, "size": 9},
-            error_y=error_bars(
-                own["power"], own["power_lower"], own["power_upper"], colours[name], thickness=1.5, width=3
-            ),
-            hoverinfo="x+y",
+        points = simulated[(simulated["scenario"] == scenario) & (simulated["title"] == title)]
+        bars = error_bars(
+            points["power"], points["power_lower"], points["power_upper"], colours[name], thickness=1.5, width=3
         )
+        dots = {"mode": "markers", "marker": {"color": rgba(colours[name]), "size": 9}, "error_y": bars}
+        x, y = numbers(points["patients"]), numbers(points["power"])
+        panels.add(panel, None, x=x, y=y, legendgroup=text(name), hoverinfo="x+y", **dots)
     for panel in range(len(titles)):
         panels.x_axis(panel)["rangemode"] = "tozero"
         for level in (0.8, 0.9):

@@ -140,13 +140,12 @@ def _definitions_grid() -> list[Any]:
 def definition_rows(mapping: Mapping, items: tuple[Item, ...]) -> list[dict[str, Any]]:
     """What the user defined, over the score ranges that were found."""
     shift = mapping.score_shift
-    found = {item.name: {"lowest": item.lowest - shift, "highest": item.highest - shift} for item in items}
-    return [
-        {"name": name}
-        | found.get(name, {})
-        | mapping.definitions.get(name, ItemDefinition()).model_dump(exclude_none=True)
-        for name in mapping.items or ()
-    ]
+    seen = {item.name: {"lowest": item.lowest - shift, "highest": item.highest - shift} for item in items}
+    rows = []
+    for name in mapping.items or ():
+        defined = mapping.definitions.get(name, ItemDefinition()).model_dump(exclude_none=True)
+        rows.append({"name": name} | seen.get(name, {}) | defined)
+    return rows
 
 
 def applies(setting: str, mapping: Mapping, sheets: list[str]) -> bool:
@@ -157,25 +156,26 @@ def applies(setting: str, mapping: Mapping, sheets: list[str]) -> bool:
         "medication": bool(mapping.state),
         "score_range": mapping.instrument not in instruments(),
     }
-    return setting not in (_OF_QUESTIONNAIRES if mapping.kind == "events" else _OF_EVENTS) and conditions.get(
-        setting, True
-    )
+    of_other_kind = _OF_QUESTIONNAIRES if mapping.kind == "events" else _OF_EVENTS
+    return setting not in of_other_kind and conditions.get(setting, True)
 
 
-def choices(setting: str, found: dict[str, Any], value: Any) -> list[Any] | None:
+def choices(setting: str, preview: dict[str, Any], value: Any) -> list[Any] | None:
     """A control's options, where they depend on the files. They always include its value."""
     if setting == "where":
-        pairs = [
-            (name, level) for name, own in (*found["levels"].items(), *found["mapping"].where.items()) for level in own
-        ]
+        filters = [*preview["levels"].items(), *preview["mapping"].where.items()]
+        pairs = [(name, level) for name, levels in filters for level in levels]
         return [{"value": json.dumps(pair), "label": " = ".join(pair)} for pair in dict.fromkeys(pairs)]
-    offered = {
-        "sheets": found["sheets"],
-        "items": found["offered_items"] or found["columns"],
-        "reverse": found["mapping"].items or (),
-    }.get(setting, found["columns"] if setting in COLUMNS else None)
-    own = value if isinstance(value, list) else [value] * bool(value)
-    return None if offered is None else list(dict.fromkeys([*offered, *own]))
+    offered = dict.fromkeys(COLUMNS, preview["columns"]) | {
+        "sheets": preview["sheets"],
+        "items": preview["offered_items"] or preview["columns"],
+        "reverse": preview["mapping"].items or (),
+    }
+    if setting not in offered:
+        return None
+    if not isinstance(value, list):
+        value = [value] if value else []
+    return list(dict.fromkeys([*offered[setting], *value]))
 
 
 def shown(setting: str, value: Any) -> Any:
@@ -188,20 +188,28 @@ def shown(setting: str, value: Any) -> Any:
         return [f"{text}={score}" for text, score in value.items()]
     if value in (None, ""):
         return None
-    return ",".join(map(str, value)) if setting == "score_range" else value if setting.endswith("_day") else str(value)
+    if setting == "score_range":
+        return ",".join(map(str, value))
+    return value if setting.endswith("_day") else str(value)
 
 
 def parsed(setting: str, value: Any) -> Any:
     """The inverse of `shown`."""
     if setting == "where":
-        pairs = list(map(json.loads, value))
-        return {name: [level for own, level in pairs if own == name] for name, _ in pairs}
+        where: dict[str, list[str]] = {}
+        for name, level in map(json.loads, value):
+            where.setdefault(name, []).append(level)
+        return where
     if setting == "recode":
-        if wrong := [
-            tag for tag in value if not tag.rpartition("=")[2].strip().removeprefix("-").isdecimal() or "=" not in tag
-        ]:
-            raise refusal(f"“{wrong[0]}” is no recoding.", "Write the answer, an equals sign and its score: Mild=1.")
-        return {text.strip(): int(score) for text, _, score in (tag.rpartition("=") for tag in value)}
+        return dict(map(_recoding, value))
     if value in (None, ""):
         return "" if setting in OPTIONAL_COLUMNS else None
     return value.split(",") if setting == "score_range" else value
+
+
+def _recoding(tag: str) -> tuple[str, int]:
+    """The answer and the score in a tag such as Mild=1."""
+    text, sign, score = tag.rpartition("=")
+    if not sign or not score.strip().removeprefix("-").isdecimal():
+        raise refusal(f"“{tag}” is no recoding.", "Write the answer, an equals sign and its score: Mild=1.")
+    return text.strip(), int(score)

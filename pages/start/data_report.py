@@ -90,12 +90,13 @@ def _account(record: DatasetRecord, data: Any) -> dmc.Paper:
         link_button(
             "Download as a template" if about.simulated else "Download the file",
             address(f"{UPLOAD_ROUTE}/{record.upload}"),
-            True,
-            "light",
-            "xs",
+            refresh=True,
+            variant="light",
+            size="xs",
         ),
     ]
-    buttons = buttons[-1:] if about.exported else buttons
+    if about.exported:  # it came with a fit, so there is no reading to change or repeat
+        buttons = buttons[-1:]
     unusable = notes([f"{name}: {why}" for name, why in about.unusable.items()])
     return card(
         "What import did",
@@ -115,9 +116,8 @@ def _tables(dataset: str, by: str | None) -> tuple[dict[str, Any], str]:
 @callback(view.output("missing"), view.output("characteristics"), Input("report-by", "value"), DATASET)
 def _of_any_study(by: str | None, dataset: str) -> tuple[Any, Any]:
     tables, unit = _tables(dataset, by)
-    return view.content(tables["missing"], figures.missing_figure(tables["missing"], unit)), view.content(
-        tables["baseline"]
-    )
+    figure = figures.missing_figure(tables["missing"], unit)
+    return view.content(tables["missing"], figure), view.content(tables["baseline"])
 
 
 @callback(view.output("totals"), Input("report-by", "value"), DATASET)

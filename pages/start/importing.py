@@ -56,10 +56,9 @@ def layout(upload: str = "", like: str = "", **_: str) -> dmc.Stack:
         dmc.Button("Import", id="import-go", disabled=True),
         dmc.Button(id="import-declare", variant="light", display="none", maw="100%"),
         dmc.Button(id="import-reverse", variant="light", display="none", maw="100%"),
-        None
-        if workspace.all(DatasetRecord, upload=upload)
-        else dmc.Button("Discard", id="import-discard", variant="subtle", color="gray"),
     ]
+    if not workspace.all(DatasetRecord, upload=upload):
+        buttons.append(dmc.Button("Discard", id="import-discard", variant="subtle", color="gray"))
     outcome = [
         reading.layout(),
         html.Div(id="import-verdict"),
@@ -88,14 +87,15 @@ def _changed(given: dict[str, Any], changes: dict[str, Any]) -> tuple[dict[str, 
 
 @callback(*_CHANGE, Input(control(ALL), "value"), _GIVEN, State("import-shown", "data"), prevent_initial_call=True)
 def _correct(_: list[Any], given: dict[str, Any], before: dict[str, Any]) -> Any:
-    values = {
-        each["id"]["setting"]: form.parsed(each["id"]["setting"], each.get("value")) for each in ctx.inputs_list[0]
-    }
-    changes = {
-        name: value
-        for name, value in values.items()
-        if before and form.shown(name, value) != (form.shown(name, given[name]) if name in given else before[name])
-    }
+    changes = {}
+    for entry in ctx.inputs_list[0]:
+        name = entry["id"]["setting"]
+        value = form.parsed(name, entry.get("value"))
+        if not before:  # no reading has filled in the controls yet
+            continue
+        previous = form.shown(name, given[name]) if name in given else before[name]
+        if form.shown(name, value) != previous:
+            changes[name] = value
     return _changed(given, changes) if changes else no_update
 
 
@@ -107,13 +107,18 @@ def _correct(_: list[Any], given: dict[str, Any], before: dict[str, Any]) -> Any
     prevent_initial_call=True,
 )
 def _define(edits: list[dict[str, Any]], given: dict[str, Any], items: list[str]) -> Any:
-    definitions = given.get("definitions", {})
+    definitions = dict(given.get("definitions", {}))
     for edit in edits:
         name, field = edit["data"]["name"], edit["colId"]
-        value = edit["data"].get(field) if field in ("lowest", "highest") else edit["data"].get(field) or ""
-        series = next((own for own in scales(items) if name in own and field == "domain"), [])
-        for each in (name, *(own for own in series if not definitions.get(own, {}).get("domain"))):
-            definitions = definitions | {each: definitions.get(each, {}) | {field: value}}
+        value = edit["data"].get(field)
+        if field not in ("lowest", "highest"):
+            value = value or ""
+        targets = [name]
+        if field == "domain":  # it also goes to the items of the same series that have none yet
+            series = next((scale for scale in scales(items) if name in scale), [])
+            targets += [item for item in series if not definitions.get(item, {}).get("domain")]
+        for item in targets:
+            definitions[item] = definitions.get(item, {}) | {field: value}
     return _changed(given, {"definitions": definitions})
 
 
@@ -136,47 +141,49 @@ def _inspect(given: dict[str, Any], upload: str) -> list[str]:
 def _show(news: list[Any], given: dict[str, Any], before: dict[str, Any]) -> Any:
     if not (jobs := finished(news)) or jobs[0].arguments["mapping"] != given:
         return no_update
-    found = current().result(jobs[0].id)
-    problems, values = found["problems"], _fill_in(found, given if before else {})
-    _suggest(found)
-    if found["first_rows"] or found["sheets"] or not _gave_up(str(jobs[0].upload)):
+    preview = current().result(jobs[0].id)
+    problems, values = preview["problems"], _fill_in(preview, given if before else {})
+    _suggest(preview)
+    if preview["first_rows"] or preview["sheets"] or not _gave_up(str(jobs[0].upload)):
         set_props("import-settings", {"display": "block"})
-    verdict, rows = import_preview.verdict(found), import_preview.first_rows(found)
+    verdict, rows = import_preview.verdict(preview), import_preview.first_rows(preview)
     return verdict, rows, import_preview.all_problems(problems), bool(problems), values
 
 
-def _fill_in(found: dict[str, Any], typed: dict[str, Any]) -> dict[str, Any]:
-    """Sets the controls, but for those that the user has set, and gives their values."""
-    mapping: Mapping = found["mapping"]
-    unsettled = {problem.setting for problem in found["problems"]}
+def _fill_in(preview: dict[str, Any], typed: dict[str, Any]) -> dict[str, Any]:
+    """Shows a reading's settings in the controls, and returns them. A value that the user typed is left alone."""
+    mapping: Mapping = preview["mapping"]
+    unsettled = {problem.setting for problem in preview["problems"]}
     values = {name: form.shown(name, value) for name, value in mapping if name not in ("definitions", "total_table")}
     for name, value in values.items():
-        props = {
+        props: dict[str, Any] = {
             "error": name in unsettled,
-            "display": "block" if form.applies(name, mapping, found["sheets"]) else "none",
+            "display": "block" if form.applies(name, mapping, preview["sheets"]) else "none",
         }
-        props |= {} if typed.get(name) is not None else {"value": value}
-        choices = form.choices(name, found, value)
-        set_props(control(name), props if choices is None else props | {"data": choices})
+        if typed.get(name) is None:
+            props["value"] = value
+        if (choices := form.choices(name, preview, value)) is not None:
+            props["data"] = choices
+        set_props(control(name), props)
     for fold, settings in form.FOLDS.items():
         set_props(fold, {"open": True} if unsettled & set(settings) else {})
     set_props(control("items"), {"label": f"Items ({len(values['items'])})"})
     set_props("import-scores", {"hidden": mapping.kind == "events"})
     set_props("import-own", {"hidden": mapping.instrument != OTHER_INSTRUMENT})
-    set_props(form.DEFINITIONS, {"rowData": form.definition_rows(mapping, found["items"])})
+    set_props(form.DEFINITIONS, {"rowData": form.definition_rows(mapping, preview["items"])})
     return values
 
 
-def _suggest(found: dict[str, Any]) -> None:
+def _suggest(preview: dict[str, Any]) -> None:
     """Buttons that settle in one click what the reading found."""
-    mapping = found["mapping"]
-    spare = numbered_series([name for name in found["offered_items"] if name not in (mapping.items or ())])
+    mapping = preview["mapping"]
+    spare = numbered_series([name for name in preview["offered_items"] if name not in (mapping.items or ())])
     spare = spare[:6] if mapping.instrument == OTHER_INSTRUMENT else []
-    codes = sorted({problem.value for problem in found["problems"] if problem.setting == "missing"})
-    opposed = found["data"].about.opposed if found["data"] else ()
+    codes = sorted({problem.value for problem in preview["problems"] if problem.setting == "missing"})
+    opposed = preview["data"].about.opposed if preview["data"] else ()
     shortcuts = [
-        dmc.Button(f"Add {own[0]} to {own[-1]}", id={"series": index}, variant="subtle", size="compact-xs")
-        for index, own in enumerate(spare)
+        dmc.Button(f"Add {series[0]} to {series[-1]}", id={"series": index}, variant="subtle", size="compact-xs")
+        for index, series in enumerate(spare)
     ]
     set_props("import-series", {"children": shortcuts, "display": "flex" if spare else "none"})
     for button, label, names in (("declare", "Treat {} as no answer", codes), ("reverse", "Reverse {}", opposed)):
@@ -187,8 +194,9 @@ def _suggest(found: dict[str, Any]) -> None:
 
 
 def _gave_up(upload: str) -> bool:
-    """No setting can make a table of this file, so nothing is kept of it."""
-    if hopeless := current().get(Upload, upload).files == 1 and not current().all(DatasetRecord, upload=upload):
+    """Discards an upload in which no table was found, unless it has several files or a dataset uses it."""
+    hopeless = current().get(Upload, upload).files == 1 and not current().all(DatasetRecord, upload=upload)
+    if hopeless:
         current().discard(upload)
         set_props("import-discard", {"children": "Upload another file", "variant": "light", "color": None})
     return hopeless
@@ -210,15 +218,13 @@ def _accept(
     if ctx.triggered_id == "import-declare":
         set_props(control("missing"), {"value": list(dict.fromkeys(missing + suggested["missing"]))})
     elif ctx.triggered_id == "import-reverse":
+        # An item that is reversed and still falls as the others rise is turned back.
         either = dict.fromkeys(turned + suggested["reverse"])
-        set_props(
-            control("reverse"),
-            {"value": [name for name in either if (name in turned) != (name in suggested["reverse"])]},
-        )
+        toggled = [name for name in either if (name in turned) != (name in suggested["reverse"])]
+        set_props(control("reverse"), {"value": toggled})
     else:
-        set_props(
-            control("items"), {"value": list(dict.fromkeys(items + suggested["series"][ctx.triggered_id["series"]]))}
-        )
+        series = suggested["series"][ctx.triggered_id["series"]]
+        set_props(control("items"), {"value": list(dict.fromkeys(items + series))})
 
 
 @callback(Input("import-like", "value"), _UPLOAD, prevent_initial_call=True)

@@ -51,7 +51,7 @@ def layout(**_: str) -> dmc.Stack:
 
 
 def _when(record: Record) -> str:
-    """Of its making or, where work expires, of its deletion."""
+    """When the record was made or, on a server where work expires, when it will be deleted."""
     if not (days := current().settings.expire_days):
         return f"{datetime.fromtimestamp(record.created):%d %b %Y, %H:%M}"
     if isinstance(record, ScenarioRecord) and record.fit:
@@ -72,35 +72,36 @@ def _row(kind: str, record: Record, *details: Any, weight: int = 400) -> dmc.Gro
 
 
 def _fit_rows(records: list[FitRecord], readable: dict[FitRecord, Fit]) -> list[dmc.Group]:
-    return [
-        _row(
-            "fit",
-            fit,
-            health_badge(readable[fit].health)
-            if fit in readable
-            else dmc.Badge("File lost", color="red", variant="light"),
-            link_button("Results", address("/estimates", dataset=fit.dataset, fit=fit.id), variant="light", size="xs"),
-        )
-        for fit in records
-    ]
+    rows = []
+    for fit in records:
+        if fit in readable:
+            badge = health_badge(readable[fit].health)
+        else:
+            badge = dmc.Badge("File lost", color="red", variant="light")
+        results = address("/estimates", dataset=fit.dataset, fit=fit.id)
+        rows.append(_row("fit", fit, badge, link_button("Results", results, variant="light", size="xs")))
+    return rows
+
+
+def _dataset_card(dataset: DatasetRecord, fits: list[dmc.Group]) -> dmc.Paper:
+    button = link_button("Fit a model", address("/fit", dataset=dataset.id), size="xs")
+    heading = _row("dataset", dataset, button, weight=600)
+    summary = dmc.Text(dataset.summary, size="sm", c="dimmed", px=6)
+    return card(None, html.Div([heading, summary]), dmc.Stack(fits, gap=0, pl="md") if fits else None)
 
 
 @callback(Output("library-records", "children"), watch.news, Input("library-deleted", "data"))
 def _records(*_: Any) -> list[Any]:
-    workspace, cards = current(), []
+    workspace = current()
     datasets, readable = workspace.all(DatasetRecord), workspace.readable_fits()
-    for dataset in datasets:
-        fits = _fit_rows(workspace.all(FitRecord, dataset=dataset.id), readable)
-        heading = _row(
-            "dataset", dataset, link_button("Fit a model", address("/fit", dataset=dataset.id), size="xs"), weight=600
-        )
-        cards.append(
-            card(
-                None,
-                html.Div([heading, dmc.Text(dataset.summary, size="sm", c="dimmed", px=6)]),
-                dmc.Stack(fits, gap=0, pl="md") if fits else None,
-            )
-        )
+    cards = [
+        _dataset_card(dataset, _fit_rows(workspace.all(FitRecord, dataset=dataset.id), readable))
+        for dataset in datasets
+    ]
+    if not cards:
+        cards = [
+            empty_state("There is no dataset yet.", link_button("Upload a file or open the example", address("/")))
+        ]
     waiting = [
         _row("upload", upload, link_button("Import", address("/import", upload=upload.id), variant="light", size="xs"))
         for upload in workspace.all(Upload)
@@ -108,29 +109,21 @@ def _records(*_: Any) -> list[Any]:
     ]
     imported = _fit_rows([fit for fit in workspace.all(FitRecord) if not fit.dataset], readable)
     scenarios = [
-        _row("scenario", each, link_button("Open", address("/what-if", scenario=each.id), variant="light", size="xs"))
-        for each in workspace.all(ScenarioRecord)
+        _row("scenario", saved, link_button("Open", address("/what-if", scenario=saved.id), variant="light", size="xs"))
+        for saved in workspace.all(ScenarioRecord)
     ]
     ended = [
         _row("job", job, dmc.Text(describe(job), size="sm", c="red" if job.status == "failed" else "dimmed", maw=420))
         for job in workspace.all(Job)
         if not job.active and job.kind != "inspect"
     ]
-    return [
-        *(
-            cards
-            or [empty_state("There is no dataset yet.", link_button("Upload a file or open the example", address("/")))]
-        ),
-        card("Imported fits", dmc.Stack(imported, gap=0)) if imported else None,
-        card("What-if scenarios", dmc.Stack(scenarios, gap=0)) if scenarios else None,
-        card(
-            "Files not yet imported",
-            dmc.Stack(waiting, gap=0),
-        )
-        if waiting
-        else None,
-        card("Latest jobs", dmc.Stack(ended[:20], gap=0)) if ended else None,
-    ]
+    sections = {
+        "Imported fits": imported,
+        "What-if scenarios": scenarios,
+        "Files not yet imported": waiting,
+        "Latest jobs": ended[:20],
+    }
+    return cards + [card(title, dmc.Stack(rows, gap=0)) if rows else None for title, rows in sections.items()]
 
 
 @callback(Input({"rename": ALL, "record": ALL}, "value"), prevent_initial_call=True)
@@ -150,10 +143,10 @@ def _ask(_: list[int]) -> Any:
     if not ctx.triggered[0]["value"]:
         return no_update
     kind, record = ctx.triggered_id["delete"], ctx.triggered_id["record"]
-    fits = [each.id for each in current().all(FitRecord, dataset=record)]
+    fits = [fit.id for fit in current().all(FitRecord, dataset=record)]
     name = current().get(_KINDS[kind], record).name
-    scenarios = [each for each in current().all(ScenarioRecord) if each.fit in (record, *fits)]
-    lost = [counted(len(own), noun) for noun, own in (("fit", fits), ("scenario", scenarios)) if own]
+    scenarios = [scenario for scenario in current().all(ScenarioRecord) if scenario.fit in (record, *fits)]
+    lost = [counted(len(records), noun) for noun, records in (("fit", fits), ("scenario", scenarios)) if records]
     along = f", with its {' and '.join(lost)}" if lost else ""
     return [kind, record], f"The {kind} “{name}” will be deleted{along}.", True
 

@@ -72,9 +72,11 @@ def _link(clicks: int | None, here: str) -> tuple[Any, Any]:
     access = host().access
     if not access.uses_cookies:
         return None, no_update
+    replaced: Any = no_update
     if ctx.triggered_id:
         access.recovery.replace()
-    return secret_link(here, access.recovery.path(), "Recovery link"), clicks if ctx.triggered_id else no_update
+        replaced = clicks
+    return secret_link(here, access.recovery.path(), "Recovery link"), replaced
 
 
 @callback(Output("recovery-saved", "checked"), Input("recovery-replaced", "data"), prevent_initial_call=True)
