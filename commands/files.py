@@ -12,8 +12,11 @@ def names(text: str) -> list[str]:
 
 
 def read_json(path: Path | str | None) -> dict[str, Any]:
+    """Settings from a file or, if the text starts with a brace, from the text itself."""
+    if not path:
+        return {}
     try:
-        settings = json.loads(str(path) if str(path).startswith("{") else Path(path).read_bytes()) if path else {}
+        settings = json.loads(str(path) if str(path).startswith("{") else Path(path).read_bytes())
     except (OSError, ValueError) as error:
         raise refusal(f"{path} cannot be read as JSON: {error}.", "Correct the file.") from error
     if not isinstance(settings, dict) or not isinstance(settings.get("data", {}), dict):

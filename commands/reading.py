@@ -70,7 +70,10 @@ def mapping_of(arguments: argparse.Namespace) -> dict[str, Any]:
     where: dict[str, list[str]] = {}
     for name, values in flags.pop("where", ()):
         where.setdefault(name, []).extend(names(values))
-    flags |= ({"where": where} if where else {}) | ({"recode": dict(flags["recode"])} if "recode" in flags else {})
+    if where:
+        flags["where"] = where
+    if "recode" in flags:
+        flags["recode"] = dict(flags["recode"])
     return read_json(arguments.mapping) | flags
 
 
@@ -93,7 +96,7 @@ def _inspect(arguments: argparse.Namespace) -> None:
     print_reading(data)
     for name in ("summary", "items", "rates", "baseline"):
         if name in tables:
+            print()
             print(
-                "\n"
-                + tables[name].to_string(index=False, header=name != "summary", float_format="{:.3g}".format, na_rep="")
+                tables[name].to_string(index=False, header=name != "summary", float_format="{:.3g}".format, na_rep="")
             )

@@ -37,7 +37,8 @@ class _Cookies(SecureCookieSessionInterface):
 
 class Access:
     def __init__(self, server: Flask, store: Store, settings: Settings) -> None:
-        self._store, self._settings, key = store, settings, secret_key(store)
+        self._store, self._settings = store, settings
+        key = secret_key(store)
         self._logins, self.recovery = Logins(store, settings, key), Recovery(store, key)
         server.session_interface = _Cookies()
         server.config.update(
@@ -108,9 +109,10 @@ class Access:
 
     def _check_host_and_site(self) -> None:
         origin, site = request.headers.get("Origin"), request.headers.get("Sec-Fetch-Site")
-        is_same_site = (
-            site in ("same-origin", "none") if site else origin is None or urlsplit(origin).netloc == request.host
-        )
+        if site:
+            is_same_site = site in ("same-origin", "none")
+        else:
+            is_same_site = origin is None or urlsplit(origin).netloc == request.host
         if request.method not in ("GET", "HEAD") and not is_same_site:
             abort(403, "Requests from other sites are refused.")
         if self._settings.single_user:
@@ -124,7 +126,7 @@ class Access:
         return self.recovery.open(token) if self.uses_cookies else abort(404)
 
     def _log_out(self) -> ResponseReturnValue:
-        """On record, so that a copy of the cookie opens nothing either."""
+        """The logout is stored, so that a copy of the cookie opens nothing either."""
         if request.method != "POST" or not self.can_log_out:
             return redirect(f"{request.script_root}/", 303)
         with self._store.transaction() as database:

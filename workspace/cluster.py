@@ -129,12 +129,12 @@ class Cluster:
             if settings.scheduler:
                 client = Client(settings.scheduler, security=_security(settings), timeout=5, set_as_default=False)
             else:
-                own = LocalCluster(
+                local_cluster = LocalCluster(
                     n_workers=settings.workers or min(max(cores(), 2), 8), threads_per_worker=THREADS, host="127.0.0.1",
                     protocol="tls://", security=Security.temporary(), dashboard_address=None,
                     scheduler_kwargs=_NO_DASHBOARD, resources={"MB": _memory_mb(settings)}, **_WORKER,
                 )  # fmt: skip
-                client = Client(stack.enter_context(own), set_as_default=False)
+                client = Client(stack.enter_context(local_cluster), set_as_default=False)
             stack.callback(client.close, timeout=2)
             yield cls(client, settings)
 
@@ -142,19 +142,18 @@ class Cluster:
         """Raises OSError once the scheduler is lost."""
         if self.client.status != "running":
             raise OSError("the scheduler is gone")
-        found: dict[str, Any] = self.client.sync(self.client.scheduler.identity, n_workers=-1, callback_timeout=30)[
-            "workers"
-        ]
-        self.workers = sorted(found)
-        if found:
-            by_machine = {
+        identity: Any = self.client.sync(self.client.scheduler.identity, n_workers=-1, callback_timeout=30)
+        workers = identity["workers"]
+        self.workers = sorted(workers)
+        if workers:
+            mb_by_machine = {
                 worker["host"]: worker["resources"].get("MB", worker["memory_limit"] / 2**20) or float("inf")
-                for worker in found.values()
+                for worker in workers.values()
             }
             self._seen = time.monotonic()
-            self.cores = min(len(found), cores()) if self.is_local else len(found)
-            self._largest_mb = max(by_machine.values())
-            self._free_mb = sum(by_machine.values())
+            self.cores = min(len(workers), cores()) if self.is_local else len(workers)
+            self._largest_mb = max(mb_by_machine.values())
+            self._free_mb = sum(mb_by_machine.values())
 
     def check_workers(self) -> None:
         if time.monotonic() - self._seen > self._patience and not self.workers:
@@ -199,7 +198,8 @@ class Cluster:
             raise refusal(cause, "Use fewer rows, items or draws, or a larger machine.")
         with self._lock:
             fits = self._reserved_mb + megabytes <= self._free_mb
-            self._reserved_mb += megabytes * fits
+            if fits:
+                self._reserved_mb += megabytes
             return fits
 
     def release(self, megabytes: float) -> None:

@@ -52,19 +52,20 @@ class Dispatcher:
     def _dispatch(self, cluster: Cluster) -> None:
         cluster.client.subscribe_topic(tasks.PROGRESS_TOPIC, self._note_progress)
         threading.Thread(target=self._compile, args=(cluster,), daemon=True).start()
-        looked, tidied = 0.0, time.monotonic()
+        last_look, last_tidying = 0.0, time.monotonic()
         while not self._stopping.wait(0.04):
-            if look := time.monotonic() - looked > 1:
+            is_time_to_look = time.monotonic() - last_look > 1
+            if is_time_to_look:
                 cluster.look()
                 self._warm_new_workers(cluster)
-                looked = time.monotonic()
+                last_look = time.monotonic()
             with suppress(OSError):  # a full disk
                 self._start_queued(cluster)
-                if look:
+                if is_time_to_look:
                     self._note_cores(cluster.cores)
                     self._requeue_orphans()
-                if looked - tidied > 30:
-                    tidied = looked
+                if last_look - last_tidying > 30:
+                    last_tidying = last_look
                     housekeeping.now_and_then(self._services)
 
     def _without_a_cluster(self, error: Exception) -> None:
@@ -82,15 +83,13 @@ class Dispatcher:
             )
 
     def _requeue_orphans(self) -> None:
-        """Jobs that are running by their row alone: their server, worker or scheduler died."""
+        """An orphan is a job marked as running that nothing runs, because its server, worker or scheduler died."""
         for row in self._store.query("SELECT id, attempts FROM jobs WHERE status = 'running'"):
             if f"{row['id']}-{row['attempts']}" not in self._runs:
-                again = row["attempts"] < _MOST_ATTEMPTS
-                outcome = (
-                    ("queued", "")
-                    if again
-                    else ("failed", "The server or a worker stopped three times while running this job.")
-                )
+                if row["attempts"] < _MOST_ATTEMPTS:
+                    outcome = "queued", ""
+                else:
+                    outcome = "failed", "The server or a worker stopped three times while running this job."
                 self._store.query(
                     "UPDATE jobs SET status = ?, message = ?, share = NULL WHERE id = ? AND status = 'running'",
                     *outcome,
@@ -116,7 +115,9 @@ class Dispatcher:
             self._compiled.set()
 
     def _warm_new_workers(self, cluster: Cluster) -> None:
-        for worker in set(cluster.workers) - self._warmed if self._compiled.is_set() else ():
+        if not self._compiled.is_set():
+            return
+        for worker in set(cluster.workers) - self._warmed:
             self._warmed.add(worker)
             fire_and_forget(
                 cluster.client.submit(
@@ -142,17 +143,27 @@ class Dispatcher:
         running, place = [run.job for run in list(self._runs.values())], 0
         for job in queueing.in_turn(queued, running):
             if queueing.may_start(job, running, max(len(cluster.workers), 1)):
-                claim = (
-                    "UPDATE jobs SET status = 'running', message = '', attempts = attempts + 1 WHERE id = ? AND "
-                    "status = 'queued' RETURNING *"
-                )
-                for claimed in self._store.query(claim, job.id):
-                    run = Run(Job(**claimed), self._services, cluster, self._compiled)
-                    self._runs[run.name] = run
+                if run := self._claim(job, cluster):
                     running.append(run.job)
                     threading.Thread(target=self._perform, args=(run,), daemon=True).start()
-            elif job.message != (message := f"Number {(place := place + 1)} in the queue"):
-                self._store.query("UPDATE jobs SET message = ? WHERE id = ? AND status = 'queued'", message, job.id)
+            else:
+                place += 1
+                message = f"Number {place} in the queue"
+                if job.message != message:
+                    self._store.query("UPDATE jobs SET message = ? WHERE id = ? AND status = 'queued'", message, job.id)
+
+    def _claim(self, job: Job, cluster: Cluster) -> Run | None:
+        """Marks a job as running. None if it was cancelled or deleted meanwhile."""
+        statement = (
+            "UPDATE jobs SET status = 'running', message = '', attempts = attempts + 1 "
+            "WHERE id = ? AND status = 'queued' RETURNING *"
+        )
+        claimed = self._store.query(statement, job.id)
+        if not claimed:
+            return None
+        run = Run(Job(**claimed[0]), self._services, cluster, self._compiled)
+        self._runs[run.name] = run
+        return run
 
     def _perform(self, run: Run) -> None:
         try:

@@ -26,10 +26,13 @@ def now_and_then(services: Services) -> None:
         if path.stat().st_mtime < time.time() - 30:
             path.unlink(missing_ok=True)
     store.keep_reserve()
-    for kind in (DatasetRecord, FitRecord, ScenarioRecord, Job, Upload) if days else ():
-        for row in store.query(
-            f"SELECT id, owner FROM {TABLES[kind]} WHERE created < ?", time.time() - (days or 0) * _A_DAY
-        ):
+    if days:
+        _delete_older(services, time.time() - days * _A_DAY)
+
+
+def _delete_older(services: Services, cutoff: float) -> None:
+    for kind in (DatasetRecord, FitRecord, ScenarioRecord, Job, Upload):
+        for row in services.store.query(f"SELECT id, owner FROM {TABLES[kind]} WHERE created < ?", cutoff):
             workspace = Workspace(services, row["owner"])
             if kind is Upload:
                 workspace.discard(row["id"])

@@ -29,9 +29,8 @@ class Logins:
         return hmac.new(self._key, password.encode(), "sha256").hexdigest()
 
     def page(self, onward: str, problem: str = "", status: int = 401) -> ResponseReturnValue:
-        return render_template(
-            "gate.html", kind="login", action=url_for("login"), onward=onward, problem=problem
-        ), status
+        form = render_template("gate.html", kind="login", action=url_for("login"), onward=onward, problem=problem)
+        return form, status
 
     def log_in(self) -> ResponseReturnValue:
         if not self._settings.password:
@@ -70,6 +69,6 @@ class Logins:
         return True
 
     def _visitor_address(self) -> str:
-        """The last that no trusted proxy has: anything before it, the visitor could have written."""
+        """The last forwarded address that is not a trusted proxy's. The visitor could have forged any before it."""
         chain = [*request.headers.get("X-Forwarded-For", "").replace(",", " ").split(), request.remote_addr or ""]
         return next((address for address in reversed(chain) if not self._settings.is_proxy(address)), chain[0])

@@ -11,10 +11,10 @@ _MOST_OF_AN_OWNER, _MOST_RUNS = 6, 24
 
 def in_turn(queued: Sequence[Job], running: Sequence[Job]) -> list[Job]:
     """Everyone's first job comes before anyone's second. `queued` is oldest first."""
-    had, turns = Counter(job.owner for job in running), {}
+    jobs_so_far, turns = Counter(job.owner for job in running), {}
     for job in queued:
-        turns[job.id] = had[job.owner]
-        had[job.owner] += 1
+        turns[job.id] = jobs_so_far[job.owner]
+        jobs_so_far[job.owner] += 1
     return sorted(queued, key=lambda job: turns[job.id])
 
 
@@ -24,13 +24,13 @@ def _is_sampling(job: Job) -> bool:
 
 def may_start(job: Job, running: Sequence[Job], workers: int) -> bool:
     """A fit fills every core by itself, so an owner's fits gain nothing from running side by side."""
-    own = [other for other in running if other.owner == job.owner]
-    if len(running) >= _MOST_RUNS or len(own) >= _MOST_OF_AN_OWNER:
+    owners_jobs = [other for other in running if other.owner == job.owner]
+    if len(running) >= _MOST_RUNS or len(owners_jobs) >= _MOST_OF_AN_OWNER:
         return False
     if job.kind != "fit":
         return True
     fits = [other for other in running if other.kind == "fit"]
     alike = [other for other in fits if _is_sampling(other) == _is_sampling(job)]
-    return len(alike) < workers * (1 if _is_sampling(job) else 2) and sum(other in own for other in alike) < max(
-        workers // 2, 1
-    )
+    most_in_all = workers if _is_sampling(job) else 2 * workers
+    most_of_owner = max(workers // 2, 1)
+    return len(alike) < most_in_all and sum(other.owner == job.owner for other in alike) < most_of_owner

@@ -38,8 +38,8 @@ def check_disk(store: Store, settings: Settings, owner: str, more_bytes: int = 0
 
 def check_jobs(database: sqlite3.Connection, settings: Settings, owner: str) -> None:
     statement = "SELECT count(*), total(owner = ?) FROM jobs WHERE status IN ('queued', 'running')"
-    everyones, own = database.execute(statement, [owner]).fetchone()
-    if not settings.single_user and own >= settings.jobs:
+    in_all, of_owner = database.execute(statement, [owner]).fetchone()
+    if not settings.single_user and of_owner >= settings.jobs:
         raise refusal(f"You have {settings.jobs} jobs under way, which is the limit.", "Wait for one, or cancel some.")
-    if not settings.single_user and everyones >= settings.total_jobs:
+    if not settings.single_user and in_all >= settings.total_jobs:
         raise refusal("This server's queue is full.", "Try again in a few minutes.")

@@ -82,22 +82,24 @@ def current() -> Workspace:
 
 def _receive() -> tuple[Response, int]:
     """A multipart form, whose files werkzeug streams to disk."""
-    workspace, request.max_content_length = current(), MAX_REQUEST_BYTES
+    workspace = current()
+    request.max_content_length = MAX_REQUEST_BYTES
     if workspace.settings.demo:
         return jsonify(error="This is a demonstration, which takes no uploads."), 403
     try:
         workspace.check_room(min(request.content_length or 0, MAX_BYTES))
-        if not (files := [(file.filename or "upload.csv", file.stream) for file in request.files.getlist("file")]):
+        files = [(file.filename or "upload.csv", file.stream) for file in request.files.getlist("file")]
+        if not files:
             return jsonify(error="No file was sent."), 400
         earlier = request.args.get("add_to")
         upload = workspace.extend_upload(earlier, files) if earlier else workspace.add_upload(files)
         with workspace.upload_path(upload).open("rb") as file:
             is_a_fit = file.read(len(SIGNATURE)) == SIGNATURE
-        onward = (
-            f"open?job={workspace.submit('open', 'Opening the fit', None, upload=upload).id}"
-            if is_a_fit
-            else f"import?upload={upload}"
-        )
+        if is_a_fit:
+            job = workspace.submit("open", "Opening the fit", None, upload=upload)
+            onward = f"open?job={job.id}"
+        else:
+            onward = f"import?upload={upload}"
         return jsonify(upload=upload, next=f"{request.script_root}/{onward}"), 201
     except (InputError, RequestEntityTooLarge) as error:
         return jsonify(error=str(error if isinstance(error, InputError) else TOO_LARGE)), 413

@@ -1,5 +1,6 @@
 """What an operator sets, by environment variables that start with SYMPTRACE_."""
 
+from collections.abc import Mapping
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -75,9 +76,11 @@ def read_settings(**given: Any) -> Settings:
     try:
         return Settings(**given)
     except ValidationError as error:
-        names = [f"SYMPTRACE_{str(each['loc'][0]).upper()}: " if each["loc"] else "" for each in error.errors()]
-        causes = [
-            f"{name}{each['msg'].removeprefix('Value error, ')}."
-            for name, each in zip(names, error.errors(), strict=True)
-        ]
-        raise InputError(*(Problem(cause=cause, remedy="Correct the environment.") for cause in causes)) from None
+        raise InputError(*map(_problem, error.errors())) from None
+
+
+def _problem(complaint: Mapping[str, Any]) -> Problem:
+    """One of pydantic's complaints, under the name of the environment variable."""
+    variable = f"SYMPTRACE_{str(complaint['loc'][0]).upper()}: " if complaint["loc"] else ""
+    message = complaint["msg"].removeprefix("Value error, ")
+    return Problem(cause=f"{variable}{message}.", remedy="Correct the environment.")

@@ -20,7 +20,7 @@ def sort_out(store: Store, table: str) -> None:
     rows = store.query(f"SELECT id FROM {table} UNION SELECT id FROM deletions")
     known = {row["id"] for row in rows}
     for path in in_place:
-        if path.suffix == PARTIAL:  # never whole, so never acknowledged
+        if path.suffix == PARTIAL:  # it was never finished, so nobody was told that it is saved
             path.unlink(missing_ok=True)
         elif _record_of(path) not in known and _move(path, aside):
             logging.getLogger("symptrace").warning("The database has no record of %s, now in %s", path.name, aside)
@@ -34,7 +34,7 @@ def _record_of(path: Path) -> str:
 
 
 def _move(path: Path, folder: Path) -> bool:
-    """Never over another file."""
+    """Whether the file was moved. It never replaces another."""
     folder.mkdir(0o700, parents=True, exist_ok=True)
     with suppress(FileNotFoundError):
         if not (folder / path.name).exists():

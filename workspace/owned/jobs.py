@@ -30,7 +30,8 @@ class OwnedJobs(OwnedRecords):
             arguments = arguments | {"source": about.id}
         elif about is not None:
             links = {link_column(about): self.get(type(about), about.id).id}
-            links |= {"dataset": about.dataset} if isinstance(about, FitRecord) else {}
+            if isinstance(about, FitRecord):
+                links["dataset"] = about.dataset
         job = new_id()
         if kind in ("import", "example", "fit"):
             self.check_room()
@@ -71,10 +72,10 @@ class OwnedJobs(OwnedRecords):
 
     def result(self, job: str) -> Any:
         """What a job has put in the cache so far, or None. A result that has left the cache is computed again."""
-        found = self.get(Job, job)
-        result = self._cache.get(found.key)
-        if result is None and found.status == "done" and found.result is None:
-            self._queue_again(found)
+        record = self.get(Job, job)
+        result = self._cache.get(record.key)
+        if result is None and record.status == "done" and record.result is None:
+            self._queue_again(record)
             raise refusal(
                 "These results were cleared from the cache, and are being computed again.", "Reload the page."
             )
@@ -89,8 +90,8 @@ class OwnedJobs(OwnedRecords):
         self._store.query(statement, self.get(Job, job).id)
 
     def retry(self, job: str) -> None:
-        if (found := self.get(Job, job)).status in ("failed", "cancelled"):
-            self._queue_again(found)
+        if (record := self.get(Job, job)).status in ("failed", "cancelled"):
+            self._queue_again(record)
 
     def _queue_again(self, job: Job) -> None:
         """At the end of the queue, unless another request was first."""

@@ -21,6 +21,13 @@ from workspace.records import (
 from workspace.store import new_id
 
 
+def _size(content: IO[bytes]) -> int:
+    """In bytes. The stream is left at its start."""
+    size = content.seek(0, os.SEEK_END)
+    content.seek(0)
+    return size
+
+
 def _pack(names: list[str], contents: list[IO[bytes]], file: IO[bytes]) -> None:
     if len(contents) == 1:
         return shutil.copyfileobj(contents[0], file)
@@ -37,10 +44,12 @@ class OwnedUploads(OwnedJobs):
 
     def add_upload(self, files: Sequence[tuple[str, IO[bytes]]], simulated: bool = False) -> str:
         """One file is kept as it is, and several as an uncompressed ZIP archive."""
-        check_size(size := sum(content.seek(0, os.SEEK_END) - content.seek(0) for _, content in files))
+        size = sum(_size(content) for _, content in files)
+        check_size(size)
         check_file_count(len(files))
         upload, names = new_id(), [name[-MAX_NAME:] for name, _ in files]
-        name = names[0] if len(files) == 1 else f"{listing((PurePath(own).stem for own in names), 2)}.zip"
+        stems = [PurePath(name).stem for name in names]
+        name = names[0] if len(files) == 1 else f"{listing(stems, 2)}.zip"
         with self._store.upload_lock():
             self.check_room(size)
             try:
