@@ -19,20 +19,22 @@ STUDIES = {
 
 
 def examine(user, name):
-    found = []
+    barriers = []
     for scheme, width, height in LOOKS:
         user.page.set_viewport_size({"width": width, "height": height})
         if user.page.locator("html").get_attribute("data-mantine-color-scheme") != scheme:
             user.page.get_by_label("Light or dark").click()
         user.page.wait_for_timeout(500)
-        found += user.barriers() if width > 1000 else []
-        found += ["It scrolls sideways."] * user.page.evaluate("document.documentElement.scrollWidth > innerWidth")
+        if width > 1000:
+            barriers += user.barriers()
+        if user.page.evaluate("document.documentElement.scrollWidth > innerWidth"):
+            barriers.append("It scrolls sideways.")
         if len(sys.argv) > 1:
             user.page.evaluate("scrollTo(0, 0)")
             user.page.screenshot(path=Path(sys.argv[1], f"{name}, {scheme} {width}.png"), full_page=True)
     user.page.set_viewport_size({"width": 1280, "height": 720})
-    print(name, *dict.fromkeys(found), sep="\n  ", flush=True)
-    return found
+    print(name, *dict.fromkeys(barriers), sep="\n  ", flush=True)
+    return barriers
 
 
 def main():
@@ -41,12 +43,13 @@ def main():
         Server(Path(folder, "home"), gunicorn=True) as server,
         chromium() as browser,
     ):
-        user, found, seen = Visitor(browser, server), [], set()
+        user, barriers, seen = Visitor(browser, server), [], set()
         for model, size in STUDIES.items():
             modelcore.example(model, **size).to_frame().to_csv(path := Path(folder, "study.csv"), index=False)
             user.upload(path)
             user.sees("Ready:")
-            found += examine(user, f"{model} Import") if model != "longitudinal-irt" else []
+            if model != "longitudinal-irt":
+                barriers += examine(user, f"{model} Import")
             user.import_and_go_on()
             if model == "rate-severity":
                 user.choose("Covariates", "age")
@@ -56,9 +59,9 @@ def main():
                     seen.add(title)
                     user.open(title)
                     user.settle(title)
-                    found += examine(user, f"{model} {title}")
+                    barriers += examine(user, f"{model} {title}")
     print(*user.faults, sep="\n")
-    sys.exit(bool(found or user.faults))
+    sys.exit(bool(barriers or user.faults))
 
 
 if __name__ == "__main__":

@@ -57,7 +57,7 @@ def published_models(user):
             user.page.wait_for_timeout(1500)
 
 
-def own_study(user, path, name, with_checks):
+def uploaded_study(user, path, name, with_checks):
     with timed(f"{name}: upload and preview"):
         user.upload(path)
         user.sees("Ready:")
@@ -104,6 +104,5 @@ def run(folder, scales, seed):
             published_models(user)
             for model in PAPERS:
                 for scale in scales:
-                    own_study(
-                        user, study_file(folder, model, scale, seed), f"{model} ×{scale:g}", with_checks=scale <= 1
-                    )
+                    path = study_file(folder, model, scale, seed)
+                    uploaded_study(user, path, f"{model} ×{scale:g}", with_checks=scale <= 1)

@@ -19,7 +19,7 @@ import modelcore
 from modelcore import InputError
 from tests.support.dash_client import DashClient
 from tests.support.running import Server, until
-from tests.workspace.test_workspace import outcome, owner_of, workspace_of
+from tests.support.workspaces import outcome, owner_of, workspace_of
 from workspace.records import DatasetRecord, FitRecord, Job, Upload
 from workspace.store import FILES
 
@@ -62,18 +62,18 @@ def audit(home, workspace, acknowledged):
 
 def visitor(server):
     client = DashClient(server.url)
-    return client, workspace_of(
-        server.home, owner_of(server.home, client.upload("events.csv", CONTENT).json()["upload"])
-    )
+    upload = client.upload("events.csv", CONTENT).json()["upload"]
+    return client, workspace_of(server.home, owner_of(server.home, upload))
 
 
 def kills(home):
     acknowledged, client = [], None
     for _ in range(4):
         with Server(home, gunicorn=True) as server:
-            client, workspace = (
-                (client, workspace_of(home, owner_of(home, acknowledged[0]))) if client else visitor(server)
-            )
+            if client:
+                workspace = workspace_of(home, owner_of(home, acknowledged[0]))
+            else:
+                client, workspace = visitor(server)
             client.url, stop = server.url, threading.Event()
             (working := threading.Thread(target=work, args=(client, workspace, acknowledged, stop))).start()
             for victims in (server.dask_workers, server.process.children, list):
@@ -109,4 +109,7 @@ def full_disk(folder):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory(dir=os.environ.get("SYMPTRACE_TINY_DISK")) as name:
-        full_disk(Path(name)) if "SYMPTRACE_TINY_DISK" in os.environ else kills(Path(name, "home"))
+        if "SYMPTRACE_TINY_DISK" in os.environ:
+            full_disk(Path(name))
+        else:
+            kills(Path(name, "home"))

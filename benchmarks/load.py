@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks.timing import report, study_file
 from tests.support.dash_client import DashClient
 from tests.support.running import Server
-from tests.workspace.test_workspace import SPEC, fitted, imported, outcome, owner_of, workspace_of
+from tests.support.workspaces import SPEC, fitted, imported, outcome, owner_of, workspace_of
 
 VISITORS, SECONDS, PAUSE = 25, 60, 2.0  # each asks for a view every two seconds, on average
 _PAGES = ("/items", "/information", "/curves", "/effects", "/estimates", "/short-forms")
@@ -20,15 +20,16 @@ def prepared(server, content):
     client = DashClient(server.url)
     workspace = workspace_of(server.home, owner_of(server.home, client.upload("first.csv", "id").json()["upload"]))
     fit, bodies = fitted(workspace, imported(workspace, content)), []
+    drawing = [
+        callback
+        for callback in client.callbacks
+        if '"part":"content"' in callback["output"] and "MATCH" not in callback["output"]
+    ]
     for path in (f"{page}?fit={fit.id}" for page in _PAGES):
         page = client.page(path)
-        drawing = [
-            own for own in client.callbacks if '"part":"content"' in own["output"] and "MATCH" not in own["output"]
-        ]
-        bodies += [
-            client.page_request(path)[0],
-            *(body for own in drawing for body in list(client.requests(own, page))[:1]),
-        ]
+        bodies.append(client.page_request(path)[0])
+        for callback in drawing:
+            bodies += list(client.requests(callback, page))[:1]
     for body in bodies:
         client.post(body)
     return client, bodies
@@ -51,28 +52,29 @@ def keep_fitting(workspace, dataset, end):
     return statuses
 
 
+def megabytes(processes):
+    return sum(process.memory_info().rss for process in processes) / 2**20
+
+
 def run(folder, scales, seed):
     small, large = (study_file(folder, "irt-markov", scale, seed).read_bytes() for scale in (0.04, 1))
     with Server(folder / "hosted", gunicorn=True) as server, ThreadPoolExecutor(VISITORS + 2) as pool:
         visitors = [prepared(server, small) for _ in range(VISITORS)]
-        busy = [(own, imported(own, large)) for own in (workspace_of(server.home, name) for name in ("one", "other"))]
+        workspaces = [workspace_of(server.home, owner) for owner in ("one", "other")]
+        busy = [(workspace, imported(workspace, large)) for workspace in workspaces]
         end, memory = time.monotonic() + SECONDS, []
         exploring = [pool.submit(explore, *visitor, end) for visitor in visitors]
-        fitting = [pool.submit(keep_fitting, *own, end) for own in busy]
+        fitting = [pool.submit(keep_fitting, workspace, dataset, end) for workspace, dataset in busy]
         while time.sleep(1) or time.monotonic() < end:
-            memory.append(
-                [
-                    sum(own.memory_info().rss for own in group) / 2**20
-                    for group in (server.process.children(), server.dask_workers())
-                ]
-            )
-        waits = np.concatenate([own.result()[0] for own in exploring])
-        statuses = [each for own in fitting for each in own.result()]
+            memory.append([megabytes(server.process.children()), megabytes(server.dask_workers())])
+        visitors_waits, visitors_errors = zip(*(future.result() for future in exploring), strict=True)
+        waits = np.concatenate(visitors_waits)
+        statuses = [status for future in fitting for status in future.result()]
         report(f"{len(waits)} views, 95th percentile", np.percentile(waits, 95), f"s; median {np.median(waits):.2f}")
-        errors = sum(own.result()[1] for own in exploring) + len(statuses) - statuses.count("done")
+        errors = sum(visitors_errors) + len(statuses) - statuses.count("done")
         report(f"Errors, with {len(statuses)} fits of the paper's size", errors, "")
-        for name, own in zip(("web processes", "Dask workers"), np.transpose(memory), strict=True):
+        for name, readings in zip(("web processes", "Dask workers"), np.transpose(memory), strict=True):
             print(
                 f"Memory of the {name}, by thirds of the run:",
-                *(f"{part.mean():,.0f} MB" for part in np.array_split(own, 3)),
+                *(f"{part.mean():,.0f} MB" for part in np.array_split(readings, 3)),
             )

@@ -5,7 +5,9 @@ from benchmarks.timing import SPECS, TreeMemory, report, study_file
 
 
 def run(folder, scales, seed):
-    for scale in (own for own in scales if own <= 1):
+    for scale in scales:
+        if scale > 1:
+            continue
         data = modelcore.read(study_file(folder, "longitudinal-irt", scale, seed))
         with TreeMemory() as memory:
             fit = modelcore.fit(data, method="bayes", **SPECS["longitudinal-irt"])

@@ -58,7 +58,7 @@ class TreeMemory:
         while not self._done.wait(0.2):
             with suppress(psutil.Error, OSError, TypeError):  # one of them has just ended
                 tree = [self._process, *self._process.children(recursive=True)]
-                together = sum(own.memory_info().rss for own in tree) / 2**20
+                together = sum(process.memory_info().rss for process in tree) / 2**20
                 self.peak = max(self.peak, together, peak_megabytes(self._process.pid))
 
 

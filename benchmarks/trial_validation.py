@@ -19,9 +19,9 @@ def scenario(name, **changes):
     return modelcore.what_if(settings, seed=SEED, **changes)
 
 
-def verdict(name, found, wanted, tolerance, more=""):
-    holds = abs(found - wanted) <= tolerance + 1e-9
-    print(f"{name:<72}{found:7.1%} against {wanted:6.1%}  {'ok' if holds else 'MISSED'} {more}", flush=True)
+def verdict(name, measured, wanted, tolerance, more=""):
+    holds = abs(measured - wanted) <= tolerance + 1e-9
+    print(f"{name:<72}{measured:7.1%} against {wanted:6.1%}  {'ok' if holds else 'MISSED'} {more}", flush=True)
     return holds
 
 
@@ -78,8 +78,8 @@ def extrapolations():
         curves = case.power()["curves"]
         arms = [dict(arm) | {"size": size} for arm in case.scenario.arms]
         for row in scenario(name, arms=arms, trials=trials).power()["summary"].itertuples():
-            own = curves[curves["analysis"] == row.analysis]
-            extrapolated = np.interp(2 * size, own["patients"], own["power"])
+            curve = curves[curves["analysis"] == row.analysis]
+            extrapolated = np.interp(2 * size, curve["patients"], curve["power"])
             more = f"(bias {row.bias:.3f} of {row.truth:.3f}; coverage {row.coverage:.1%})"
             yield verdict(
                 f"From 200 to {2 * size} patients, {name}, {row.analysis}", extrapolated, row.power, 0.05, more

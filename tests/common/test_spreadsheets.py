@@ -24,8 +24,8 @@ def cells(text, delimiter=","):
 @pytest.mark.parametrize("dtype", ["str", "object", "category"])
 def test_no_cell_starts_a_formula(delimiter, dtype):
     table = pd.DataFrame({"id": 1, "note\r=1+1": pd.Series(FORMULAS, dtype=dtype)})
-    found = [cell for row in cells(to_csv(table), delimiter) for cell in row]
-    assert [cell for cell in found if cell.lstrip().startswith(("=", "+", "-", "@", "＝"))] == []
+    split = [cell for row in cells(to_csv(table), delimiter) for cell in row]
+    assert [cell for cell in split if cell.lstrip().startswith(("=", "+", "-", "@", "＝"))] == []
 
 
 def test_other_text_and_its_rows_come_back_unchanged():

@@ -8,10 +8,9 @@ import modelcore
 from modelcore.data.mapping import Mapping
 from modelcore.data.reading import read_files
 from modelcore.irt.totals import HundredScale
-from tests.data.test_reading import CLEAN, problems, read
-from tests.data.test_reading_events import ROW_EACH, SUBJECTS
 from tests.support import layouts
 from tests.support.helpers import study
+from tests.support.small_files import CLEAN, ROW_EACH, SUBJECTS, problems, read
 
 PART3 = """PATNO,EVENT_ID,INFODT,PDSTATE,NP3SPCH,NP3GAIT,NHY,NP3TOT
 1,SC,02/2011,,1,0,1,1
@@ -36,9 +35,8 @@ b,EXACT101,4,2,Y
 
 
 def account(*texts, **mapping):
-    rows = read_files(
-        [(f"{index}.csv", text.encode()) for index, text in enumerate(texts)], Mapping(**mapping)
-    ).changed_rows()
+    files = [(f"{index}.csv", text.encode()) for index, text in enumerate(texts)]
+    rows = read_files(files, Mapping(**mapping)).changed_rows()
     return [(row.File, row.Row, row.Change) for row in rows.itertuples()]
 
 
@@ -80,10 +78,10 @@ def test_a_long_file_accounts_for_every_row():
 
 
 def test_a_long_files_problems_come_at_once_with_their_own_rows():
-    found = problems(
+    reported = problems(
         LONG.replace("102,2,", "102,7,").replace("102,0,", "102,UR,") + "b,EXACT101,2,2,Y\n,EXACT101,1,5,Y\n"
     )
-    assert {(each.row, each.column, each.value) for each in found} == {
+    assert {(problem.row, problem.column, problem.value) for problem in reported} == {
         ("3", "QSSTRESN", "7"), ("8", "QSSTRESN", "UR"), ("10", "QSDY", "2"), ("11", "USUBJID", ""),
     }  # fmt: skip
     assert read(LONG + "b,EXACT101,2,2,Y\n", repeats="last").scores[-1].tolist() == [2, 0]
@@ -103,7 +101,7 @@ def test_codes_for_no_answer_are_listed_and_never_scores():
     text = "id,day,q1,q2\n" + "".join(
         f"a,{day},{day % 3},{code}\n" for day, code in enumerate([9999, -99, "UR", ".", "NA", 1, 2])
     )
-    assert {each.value for each in problems(text)} == {"9999", "-99", "UR"}
+    assert {problem.value for problem in problems(text)} == {"9999", "-99", "UR"}
     data = read(text, missing=["9999", "-99", "ur"])
     assert data.answers == 9 and "5 rows recoded: “-99”, “.”, “9999”, “NA”, “UR” read as no answer." in data.about.notes
 
@@ -115,13 +113,16 @@ def test_an_own_questionnaire_has_words_ranges_labels_and_domains():
         "recode": {"none": 0, "mild": 1, "Severe": 3, "2.5": 2},
         "reverse": ["sleep"],
     }
-    own = {"pain": {"label": "Worst pain", "domain": "body"}, "Sleep": {"lowest": 1, "highest": 5, "domain": "mind"}}
-    data = read(text, definitions=own, **settings)
+    defined = {
+        "pain": {"label": "Worst pain", "domain": "body"},
+        "Sleep": {"lowest": 1, "highest": 5, "domain": "mind"},
+    }
+    data = read(text, definitions=defined, **settings)
     assert data.scores.tolist() == [[1, 5], [3, 4], [0, 3], [1, 5]]
     assert [(item.title, item.lowest, item.highest, item.domain) for item in data.items] == [
         ("pain Worst pain", 0, 3, "body"), ("sleep", 1, 5, "mind"),
     ]  # fmt: skip
-    assert "not sleep" in str(problems(text, definitions={"pain": own["pain"]}, **settings)[0])
+    assert "not sleep" in str(problems(text, definitions={"pain": defined["pain"]}, **settings)[0])
 
 
 def test_a_reverse_keyed_item_is_flagged_and_reversed_once():
@@ -162,11 +163,8 @@ def test_filtering_events_keeps_their_subjects_at_risk():
         assert len(data.events) == 1 and data.spans["stop"].tolist() == [100, 80, 90]
     assert read([events, SUBJECTS], where={"age": ["60", "70"]}).subject_ids.tolist() == ["a", "b"]
     window = read(ROW_EACH, first_day=20, last_day=85)
-    assert window.events["day"].tolist() == [50] and window.spans.iloc[:, 1:].to_numpy().tolist() == [
-        [20, 85],
-        [20, 80],
-        [20, 85],
-    ]
+    assert window.events["day"].tolist() == [50]
+    assert window.spans.iloc[:, 1:].to_numpy().tolist() == [[20, 85], [20, 80], [20, 85]]
 
 
 def test_events_take_covariates_from_a_file_of_their_own():
@@ -201,8 +199,8 @@ def test_the_0_100_table_is_read_off_a_file_that_has_both_totals(exact):
     rows = layouts.cdisc(exact)
     totals = rows.drop_duplicates(["USUBJID", "QSDY"])
     both = [
-        totals.assign(QSTESTCD=code, QSSTRESN=own.to_numpy())
-        for code, own in (("EXACT118", raw), ("EXACT122", made_up(raw)))
+        totals.assign(QSTESTCD=code, QSSTRESN=values.to_numpy())
+        for code, values in (("EXACT118", raw), ("EXACT122", made_up(raw)))
     ]
     data = modelcore.read(pd.concat([rows, *both]))
     scale = HundredScale.of(data.items, data)
@@ -219,12 +217,9 @@ def test_the_data_report_agrees_with_plain_counts():
         [4, pytest.approx(0.2), 0.75, 0.5, 0.25],
     ]
     assert tables["totals"][["day", "mean"]].to_numpy().tolist() == [[0, 0.5], [1, 1], [4, 4]]
-    shares = {measure: own["share"].tolist() for measure, own in tables["missing"].groupby("measure")}
-    assert shares["Days without an entry"] == pytest.approx([0, 0, 2 / 3]) and shares["Items left unanswered"] == [
-        0,
-        0.25,
-        0,
-    ]
+    shares = {measure: rows["share"].tolist() for measure, rows in tables["missing"].groupby("measure")}
+    assert shares["Days without an entry"] == pytest.approx([0, 0, 2 / 3])
+    assert shares["Items left unanswered"] == [0, 0.25, 0]
     assert shares["Still in the study"] == [1] * 26 + [0.5] * 75
     assert {"arm: x", "arm: y"} <= set(modelcore.data_report(read(text), "arm")["baseline"])
     rates = modelcore.data_report(read(ROW_EACH))["rates"].iloc[0]

@@ -16,18 +16,11 @@ from modelcore import InputError
 from modelcore.data import limits
 from modelcore.data.formats import Files
 from modelcore.instruments import instruments
-from tests.data.test_reading_events import LAYOUTS as EVENT_LAYOUTS
-from tests.data.test_reading_events import small_fit
 from tests.support import layouts
 from tests.support.helpers import REFERENCE
+from tests.support.small_files import EVENT_LAYOUTS, small_diary, small_fit
 
 seeded = settings(derandomize=True, max_examples=25, deadline=None, database=None)
-
-
-def small_diary():
-    """`reference/diary.sas7bdat.gz` holds the same."""
-    wide = pd.read_csv(REFERENCE / "diary24.csv").query("day < 15").reset_index(drop=True)
-    return wide.assign(age=50 + wide["id"].factorize()[0] * 1.25)
 
 
 def zipped(frame, path):
@@ -173,7 +166,7 @@ def test_a_workbook_of_several_tables_asks_for_its_sheets(tmp_path):
 
 
 def test_value_labels_name_groups_but_leave_scores_as_numbers(tmp_path):
-    wide = small_diary().assign(arm=lambda own: 1 + (own["age"] > 60))
+    wide = small_diary().assign(arm=lambda rows: 1 + (rows["age"] > 60))
     labels = {"arm": {1: "Usual", 2: "Active"}, "item1": dict(enumerate("abcde"))}
     pyreadstat.write_sav(wide, tmp_path / "own.sav", variable_value_labels=labels)
     data = modelcore.read(tmp_path / "own.sav")

@@ -10,31 +10,11 @@ from hypothesis import strategies as st
 
 import modelcore
 from modelcore import InputError
-from modelcore.data.mapping import Mapping
-from modelcore.data.reading import read_files, read_stored
+from modelcore.data.reading import read_stored
+from tests.support.small_files import CLEAN, problems, read
 
-CLEAN = """id,day,q1,q2,weight,site
-Zoë,0,0,1,70.5,Nord
-Zoë,1.5,2,,70.5,Nord
-007,0,1,1,61.25,Sud
-007,13,0,3,61.25,Sud
-7,0,3,2,80,Sud
-7,2,1,0,80,Sud
-"""
 EXACT_HEADER = "id,day," + ",".join(f"item{number}" for number in range(1, 15))
 seeded = settings(derandomize=True, max_examples=60, deadline=None, database=None)
-
-
-def read(content, **mapping):
-    contents = content if isinstance(content, list) else [content]
-    files = [(f"{index}.csv", own if isinstance(own, bytes) else own.encode()) for index, own in enumerate(contents)]
-    return read_files(files, Mapping(**mapping)).checked()
-
-
-def problems(content, **mapping):
-    with pytest.raises(InputError) as caught:
-        read(content, **mapping)
-    return caught.value.problems
 
 
 def with_times(*times, name="date"):
@@ -141,23 +121,18 @@ def test_what_is_ambiguous_is_asked(content, setting):
 def test_rules_for_repeated_times():
     content = with_times(0, 0, 1, name="day")
     assert "rows 2, 3" in str(problems(content)[0])
-    assert [read(content, repeats=rule).scores[:, 0].tolist() for rule in ("first", "last", "drop")] == [
-        [0, 0],
-        [1, 0],
-        [0],
-    ]
+    kept = [read(content, repeats=rule).scores[:, 0].tolist() for rule in ("first", "last", "drop")]
+    assert kept == [[0, 0], [1, 0], [0]]
 
 
 def test_every_problem_names_row_column_and_remedy():
-    content = "A title\n" + CLEAN.replace("1.5,2", "soon,2.5").replace("13,0,3", "13,-99,UR").replace(
-        "7,2,1,0", "7,2,1,9"
-    )
-    found = problems(content)
-    assert {(each.row, each.column, each.value) for each in found} == {
+    content = CLEAN.replace("1.5,2", "soon,2.5").replace("13,0,3", "13,-99,UR").replace("7,2,1,0", "7,2,1,9")
+    reported = problems("A title\n" + content)
+    assert {(problem.row, problem.column, problem.value) for problem in reported} == {
         ("4", "day", "soon"), ("4", "q1", "2.5"), ("6", "q1", "-99"), ("6", "q2", "UR"), ("8", "q2", "9"),
     }  # fmt: skip
     assert (
-        str(found[1])
+        str(reported[1])
         == "Row 4, column “q1”: “2.5” is not a whole-number score. Correct it, recode it, or declare it no answer."
     )
 
@@ -172,9 +147,9 @@ def test_declared_codes_are_never_scores():
 
 def test_exact_is_recognised_and_its_ranges_hold():
     rows = "\na,0," + ",".join("0" * 14) + "\na,1," + ",".join("50000000000000")
-    assert {each.setting for each in problems(EXACT_HEADER + rows)} == {"missing"}
+    assert {problem.setting for problem in problems(EXACT_HEADER + rows)} == {"missing"}
     rows = "\na,0," + ",".join("1" * 14) + "\na,1," + ",".join("55455554544554")
-    assert {each.setting for each in problems(EXACT_HEADER + rows)} == {"score_shift"}
+    assert {problem.setting for problem in problems(EXACT_HEADER + rows)} == {"score_shift"}
     assert read(EXACT_HEADER + rows, score_shift=-1).items[8].title == "9 Breathless, personal care"
     assert read(EXACT_HEADER + rows, instrument="other").items[8].title == "item9"
     assert [item.number for item in read("id,day,exact110,EXACT101,EXACT118\na,0,1,2,30").items] == ["1", "10"]

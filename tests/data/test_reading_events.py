@@ -9,33 +9,7 @@ import pytest
 import modelcore
 from modelcore import InputError
 from modelcore.data.reading import read_stored
-
-ROW_EACH = "id,day,event,severe,age\na,10,1,0,60\na,50,1,1,60\na,100,0,,60\nb,80,0,,70\nc,90,1,0,65\nc,90,0,,65\n"
-SUBJECTS = (
-    "USUBJID,TRTSDT,RFENDT,age\na,2024-01-01,2024-04-10,60\nb,2024-02-01,2024-04-21,70\nc,2024-01-01,2024-03-31,65\n"
-)
-LAYOUTS = {
-    "the paper's": (
-        ["id,tte0,event,age\na,10,1,60\na,50,2,60\na,100,0,60\nb,80,0,70\nc,90,1,65\nc,90,0,65\n"],
-        {"time_unit": "days"},
-    ),
-    "start-stop": (
-        [
-            ""
-            "id,start,stop,status,grade,age\na,0,10,1,mild,60\na,10,50,1,Severe,60\na,50,100,0,,60\nb,0,80,0,,70\nc,0,90,1,mild,65\n"
-        ],
-        {"time_unit": "days"},
-    ),
-    "follow-up column": (
-        [
-            ""
-            "id,event_day,severity,followup_days,age\na,10,mild,100,60\na,50,severe,100,60\nb,,,80,70\nc,90,moderate,90,65\n"
-        ],
-        {},
-    ),
-    "two files": (["USUBJID,ASTDT,AESEV\na,2024-01-11,MILD\na,2024-02-20,SEVERE\nc,2024-03-31,MILD\n", SUBJECTS], {}),
-    "CDISC days": ([SUBJECTS, "USUBJID,ASTDY,AESEV\na,11,MILD\na,51,SEVERE\nc,91,MILD\n"], {}),
-}
+from tests.support.small_files import EVENT_LAYOUTS, ROW_EACH, small_fit
 
 
 @pytest.fixture
@@ -48,13 +22,9 @@ def read(tmp_path):
     return read
 
 
-def small_fit(data):
-    return modelcore.fit(data, hazard="exponential", random="none")
-
-
-@pytest.mark.parametrize("name", LAYOUTS)
+@pytest.mark.parametrize("name", EVENT_LAYOUTS)
 def test_every_layout_gives_the_same_fit(read, name):
-    texts, mapping = LAYOUTS[name]
+    texts, mapping = EVENT_LAYOUTS[name]
     data = read(*texts, **mapping)
     assert data.covariates.to_dict("list") == {"age": [60, 70, 65]}
     assert small_fit(data).study.fingerprint == small_fit(read(ROW_EACH)).study.fingerprint
@@ -95,9 +65,8 @@ def test_unusable_rows_are_named_and_can_be_left_out(read):
         (row, "exclude_invalid") for row in ("8", "9", "10", "11")
     }
     data = read(text, exclude_invalid=True)
-    assert (
-        len(data.about.notes) == 4 and small_fit(data).study.fingerprint == small_fit(read(ROW_EACH)).study.fingerprint
-    )
+    assert len(data.about.notes) == 4
+    assert small_fit(data).study.fingerprint == small_fit(read(ROW_EACH)).study.fingerprint
 
 
 @pytest.mark.parametrize(
@@ -120,9 +89,8 @@ def test_grades_that_do_not_say_which_are_severe_are_asked_for(read):
     data = read(ROW_EACH.replace(",1,0,", ",1,home,").replace(",1,1,", ",1,ward,"))
     with pytest.raises(InputError, match="do not show which"):
         modelcore.fit(data)
-    assert modelcore.fit(data, severe=["ward"], hazard="exponential", random="none").values[
-        "severity.intercept"
-    ] == pytest.approx(-np.log(2), abs=2e-3)
+    fit = modelcore.fit(data, severe=["ward"], hazard="exponential", random="none")
+    assert fit.values["severity.intercept"] == pytest.approx(-np.log(2), abs=2e-3)
 
 
 def test_histories_survive_their_file():

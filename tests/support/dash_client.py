@@ -20,10 +20,15 @@ def _key(component):
 
 def components_in(tree):
     """The props of everything that has an id."""
+    components = {}
     if isinstance(tree, dict):
-        own = {_key(tree["props"]["id"]): tree["props"]} if "id" in tree.get("props", ()) and "type" in tree else {}
-        return own | components_in(list(tree.values()))
-    return {key: props for part in tree for key, props in components_in(part).items()} if isinstance(tree, list) else {}
+        if "type" in tree and "id" in tree.get("props", ()):
+            components[_key(tree["props"]["id"])] = tree["props"]
+        components |= components_in(list(tree.values()))
+    elif isinstance(tree, list):
+        for part in tree:
+            components |= components_in(part)
+    return components
 
 
 class DashClient:
@@ -32,8 +37,9 @@ class DashClient:
         self.http.trust_env = False
         self.http.headers.update(headers)
         self.shell = components_in(self.get("/_dash-layout").json())
-        self.callbacks = [own for own in self.get("/_dash-dependencies").json() if not own["clientside_function"]]
-        self._router = next(own for own in self.callbacks if "_pages_content" in own["output"])
+        declared = self.get("/_dash-dependencies").json()
+        self.callbacks = [callback for callback in declared if not callback["clientside_function"]]
+        self._router = next(callback for callback in self.callbacks if "_pages_content" in callback["output"])
 
     def get(self, path):
         return self.http.get(self.url + path, timeout=60)
@@ -58,18 +64,22 @@ class DashClient:
         """One for each input that could set it off. None, unless the page has what the callback needs."""
         names = [] if callback.get("no_output") else re.split(r"\.\.\.", callback["output"].strip("."))
         outputs = [dict(zip(("id", "property"), name.rsplit(".", 1), strict=True)) for name in names]
-        groups = [[_matches(own, page) for own in group] for group in (outputs, callback["inputs"], callback["state"])]
-        if any(own is None for group in groups for own in group):
+        outputs = [_matches(dependency, page) for dependency in outputs]
+        inputs = [_matches(dependency, page) for dependency in callback["inputs"]]
+        state = [_matches(dependency, page) for dependency in callback["state"]]
+        if None in (*outputs, *inputs, *state):
             return
-        triggers = [each for own in groups[1] for each in (own if isinstance(own, list) else [own])]
-        wanted = groups[0] if callback["output"].startswith("..") or not names else groups[0][0]
+        triggers = []
+        for match in inputs:
+            triggers += match if isinstance(match, list) else [match]
+        has_one_output = names and not callback["output"].startswith("..")
         for trigger in triggers[:6]:
             changed = [f"{_key(trigger['id'])}.{trigger['property']}"]
             yield {
                 "output": callback["output"],
-                "outputs": wanted,
-                "inputs": groups[1],
-                "state": groups[2],
+                "outputs": outputs[0] if has_one_output else outputs,
+                "inputs": inputs,
+                "state": state,
                 "changedPropIds": changed,
             }
 
@@ -82,21 +92,20 @@ def _matches(dependency, page):
 
     if isinstance(component, str) or not any(value in WILDCARDS for value in component.values()):
         return filled(page[_key(component)]) if _key(component) in page else None
-    found = [
+    matches = [
         filled(props)
         for props in page.values()
         if isinstance(props["id"], dict)
         and props["id"].keys() == component.keys()
         and all(value in WILDCARDS or props["id"][key] == value for key, value in component.items())
     ]
-    return found if ["ALL"] in component.values() else next(iter(found), None)
+    return matches if ["ALL"] in component.values() else next(iter(matches), None)
 
 
 def with_ids(patterns, **choices):
     """Components that callbacks would have drawn: each pattern with every choice of its keys' values."""
-    ids = [
-        dict(zip(pattern, values, strict=True))
-        for pattern in patterns
-        for values in product(*(choices.get(key, [own]) if own is None else [own] for key, own in pattern.items()))
-    ]
-    return {_key(own): {"id": own} for own in ids}
+    ids = []
+    for pattern in patterns:
+        options = [choices.get(key, [None]) if value is None else [value] for key, value in pattern.items()]
+        ids += [dict(zip(pattern, values, strict=True)) for values in product(*options)]
+    return {_key(component): {"id": component} for component in ids}

@@ -45,9 +45,9 @@ def free_port():
 def kill(process):
     """With its children, and without warning, as in a power cut."""
     with suppress(psutil.NoSuchProcess):
-        for each in [process, *process.children(recursive=True)]:
+        for member in [process, *process.children(recursive=True)]:
             with suppress(psutil.NoSuchProcess):
-                each.kill()
+                member.kill()
     process.wait()
 
 
@@ -80,7 +80,8 @@ class Server:
         kill(self.process)
 
     def dask_workers(self):
-        return [own for own in self.process.children(recursive=True) if "spawn_main" in " ".join(own.cmdline())]
+        children = self.process.children(recursive=True)
+        return [child for child in children if "spawn_main" in " ".join(child.cmdline())]
 
     def dispatcher(self):
         return until(self.dask_workers)[0].parent()
@@ -154,10 +155,9 @@ class Visitor:
 
     def barriers(self):
         """What axe-core rates as serious or worse."""
-        found = Axe().run(self.page).response["violations"]
-        return [
-            f"{own['id']}: {own['nodes'][0]['html'][:200]}" for own in found if own["impact"] in ("serious", "critical")
-        ]
+        violations = Axe().run(self.page).response["violations"]
+        serious = [violation for violation in violations if violation["impact"] in ("serious", "critical")]
+        return [f"{violation['id']}: {violation['nodes'][0]['html'][:200]}" for violation in serious]
 
     def sees(self, text):
         expect(self.page.get_by_text(text).locator("visible=true").first).to_be_visible()

@@ -4,7 +4,7 @@ import pytest
 from flask import g
 from itsdangerous import URLSafeSerializer
 
-from tests.workspace.test_hosting import PAGE, serve, upload  # noqa: F401
+from tests.support.workspaces import PAGE, upload
 from workspace.logins import MOST_ATTEMPTS, MOST_IN_ALL, MOST_OF_AN_ADDRESS
 from workspace.server import current, host
 
@@ -12,7 +12,7 @@ PASSWORD = "open sesame"
 
 
 @pytest.fixture
-def hosted(serve):  # noqa: F811
+def hosted(serve):
     """A server with what the page of the workspace does."""
 
     def hosted(**settings):
@@ -62,7 +62,7 @@ def test_a_replaced_link_is_refused_and_each_shut_out_browser_is_told_and_alone(
     for other in others:
         assert "link was replaced" in upload(other).json["error"] and other.post("/replace").status_code == 401
     news = [other.get("/news", headers=PAGE).json for other in others]
-    assert all(each["shut_out"] for each in news) and len({each["owner"] for each in news}) == 3
+    assert all(answer["shut_out"] for answer in news) and len({answer["owner"] for answer in news}) == 3
     later = f"/uploads/{upload(others[0]).json['upload']}"
     assert [client.get(later).status_code for client in (*others, owner)] == [200, 404, 404, 404]
     assert [other.get(route).status_code for other in others] == [404] * 3

@@ -11,8 +11,7 @@ from flask import Flask
 
 from modelcore import InputError
 from tests.support.helpers import ROOT
-from tests.workspace.test_hosting import PAGE, serve, upload  # noqa: F401
-from tests.workspace.test_workspace import workspace_of
+from tests.support.workspaces import PAGE, upload, workspace_of
 from workspace import housekeeping
 from workspace.records import DatasetRecord, FitRecord, Job, Upload
 from workspace.server import Host
@@ -117,7 +116,7 @@ def test_an_upgrade_keeps_every_row(home):
 
 
 @pytest.mark.parametrize(("content", "state"), [(None, "missing"), (b"", "damaged"), (b"x" * 5000, "damaged")])
-def test_a_database_lost_while_serving_gets_a_plain_message(serve, tmp_path, content, state):  # noqa: F811
+def test_a_database_lost_while_serving_gets_a_plain_message(serve, tmp_path, content, state):
     client = serve().test_client()
     kept = upload(client).json["upload"]
     (tmp_path / DATABASE).unlink()

@@ -6,44 +6,22 @@ import os
 import time
 
 import pytest
-from flask import Flask, g
+from flask import Flask
 
 from modelcore import InputError
-from tests.workspace.test_workspace import workspace_of
+from tests.support.workspaces import PAGE, upload, workspace_of
 from workspace import housekeeping, queueing
 from workspace.logins import MOST_ATTEMPTS
 from workspace.records import Job, ScenarioRecord, Upload
 from workspace.server import Host
 from workspace.settings import Settings, read_settings
 
-PAGE = {"Accept": "text/html,application/xml;q=0.9,*/*;q=0.8,application/signed-exchange;v=b3;q=0.7"}  # as Chromium
-
-
-@pytest.fixture
-def serve(tmp_path, monkeypatch):
-    monkeypatch.setattr(Host, "start_dispatcher", lambda _: None)
-
-    def serve(**settings):
-        server = Flask(__name__)
-        Host(server, Settings(home=tmp_path, **settings))
-        server.add_url_rule("/", "owner", lambda: g.owner)
-        server.add_url_rule("/broken", "broken", lambda: {}[os.environ["PATIENT"]])
-        return server
-
-    return serve
-
-
-def upload(client, size=10):
-    return client.post("/uploads", data={"file": (io.BytesIO(b"x" * size), "a.csv")})
-
 
 def test_a_cookie_is_safe_and_outlasts_a_restart(serve):
     answer = (client := serve().test_client()).get("/", headers={"X-Forwarded-Proto": "https"})
     assert all(flag in answer.headers["Set-Cookie"] for flag in ("HttpOnly", "Secure", "SameSite=Lax"))
-    assert (
-        "default-src 'self'" in answer.headers["Content-Security-Policy"]
-        and answer.headers["Cache-Control"] == "no-store"
-    )
+    assert "default-src 'self'" in answer.headers["Content-Security-Policy"]
+    assert answer.headers["Cache-Control"] == "no-store"
     (again := serve().test_client()).set_cookie("symptrace", client.get_cookie("symptrace").value)
     assert again.get("/").text == answer.text != serve().test_client().get("/").text
 
@@ -59,9 +37,8 @@ def test_a_password_guards_everything_and_its_attempts_are_limited(serve):
             "/login", data={"password": password, "onward": onward}, headers={"X-Forwarded-For": address}
         )
 
-    assert [log_in("guess", f"10.0.0.{n}, 192.0.2.1").status_code for n in range(MOST_ATTEMPTS + 1)] == [
-        401
-    ] * MOST_ATTEMPTS + [429]
+    guesses = [log_in("guess", f"10.0.0.{n}, 192.0.2.1").status_code for n in range(MOST_ATTEMPTS + 1)]
+    assert guesses == [401] * MOST_ATTEMPTS + [429]
     assert log_in("open sesame", "192.0.2.1").status_code == 429 and client.get("/").status_code == 401
     assert log_in("open sesame", "192.0.2.2").location == "/?fit=x" and upload(client).status_code == 201
     assert log_in("open sesame", "192.0.2.2", "//example.org").location == "/"
@@ -103,9 +80,8 @@ def test_an_unsafe_or_unreadable_setting_stops_the_start(monkeypatch, name, valu
 
 def test_other_hosts_and_sites_are_refused(serve):
     client = serve(hosts="app.example.org").test_client()
-    assert [
-        client.get("/", headers={"Host": host}).status_code for host in ("app.example.org:8050", "example.org")
-    ] == [200, 403]
+    statuses = [client.get("/", headers={"Host": host}).status_code for host in ("app.example.org:8050", "example.org")]
+    assert statuses == [200, 403]
     for headers in ({"Origin": "http://example.org"}, {"Sec-Fetch-Site": "same-site"}):
         assert client.post("/uploads", headers=headers | {"Host": "app.example.org"}).status_code == 403
 
@@ -142,12 +118,8 @@ def test_long_jobs_leave_room_for_another_visitors_short_one():
     sampling, short = [job(owner, 0, "bayes") for owner in "ab"], job("c", 0)
     assert queueing.may_start(short, sampling, 2) and not queueing.may_start(job("c", 1, "bayes"), sampling, 2)
     assert not queueing.may_start(job("c", 1), [short], 2)
-    assert [own.id for own in queueing.in_turn([job("a", 1), job("a", 2), job("b", 1), short], sampling[:1])] == [
-        "b1",
-        "c0",
-        "a1",
-        "a2",
-    ]
+    in_turn = queueing.in_turn([job("a", 1), job("a", 2), job("b", 1), short], sampling[:1])
+    assert [queued.id for queued in in_turn] == ["b1", "c0", "a1", "a2"]
 
 
 def test_nothing_expires_unless_the_operator_says_so(tmp_path, monkeypatch):

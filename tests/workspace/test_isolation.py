@@ -11,7 +11,7 @@ import modelcore
 from tests.support.dash_client import DashClient, with_ids
 from tests.support.helpers import ROOT, study
 from tests.support.running import Server
-from tests.workspace.test_workspace import outcome, owner_of, workspace_of
+from tests.support.workspaces import outcome, owner_of, workspace_of
 from workspace.records import DatasetRecord, FitRecord, Job, Share, Upload
 
 SECRET, PATIENT = "zqxsecret", "zqxpatient"
@@ -40,7 +40,7 @@ def rows_of(server, owner):
 @pytest.fixture(scope="module")
 def first(hosted):
     """A visitor with one of everything, all named by SECRET."""
-    client, own = DashClient(hosted.url), SimpleNamespace(queries=[], jobs=[])
+    client, visitor = DashClient(hosted.url), SimpleNamespace(queries=[], jobs=[])
     diary = study(subjects=8, days=10).to_frame()
     events = modelcore.example("rate-severity", subjects=80).to_frame()
     bayes = {"model": "longitudinal-irt", "method": "bayes", "warmup": 20, "draws": 20, "random_slope": False}
@@ -52,18 +52,12 @@ def first(hosted):
         upload = client.upload(f"{SECRET}.csv", rows.to_csv(index=False)).json()["upload"]
         workspace = workspace_of(hosted.home, owner_of(hosted.home, upload))
         outcome(workspace, workspace.inspect(upload, {}))
-        dataset = workspace.get(
-            DatasetRecord,
-            outcome(workspace, workspace.submit("import", SECRET, workspace.get(Upload, upload), mapping={})).result,
-        )
+        importing = workspace.submit("import", SECRET, workspace.get(Upload, upload), mapping={})
+        dataset = workspace.get(DatasetRecord, outcome(workspace, importing).result)
         outcome(workspace, workspace.submit("changes", SECRET, dataset))
         for spec in specs:
-            fit = workspace.get(
-                FitRecord,
-                outcome(
-                    workspace, workspace.submit("fit", SECRET, dataset, spec=spec | {"covariates": [SECRET]})
-                ).result,
-            )
+            fitting = workspace.submit("fit", SECRET, dataset, spec=spec | {"covariates": [SECRET]})
+            fit = workspace.get(FitRecord, outcome(workspace, fitting).result)
             job = outcome(workspace, workspace.request("checks", SECRET, fit, settings={"replicates": 2}))
             settings = modelcore.what_if(workspace.fit(fit.id), days=30).scenario.model_dump(
                 mode="json", exclude_defaults=True
@@ -77,22 +71,24 @@ def first(hosted):
                 "of": fit.id,
                 "start": fit.id,
             }
-            own.queries.append(ids | {"scenario": scenario, "job": job.id, "settings": settings})
+            visitor.queries.append(ids | {"scenario": scenario, "job": job.id, "settings": settings})
     workspace.share(fit.id)
-    own.client = client
-    own.workspace = workspace
-    own.jobs = [job.id for job in workspace.all(Job)]
-    return own
+    visitor.client = client
+    visitor.workspace = workspace
+    visitor.jobs = [job.id for job in workspace.all(Job)]
+    return visitor
 
 
 def address(path, ids):
-    return f"{path}?" + "&".join(f"{name}={own}" for name, own in ids.items() if isinstance(own, str))
+    return f"{path}?" + "&".join(f"{name}={value}" for name, value in ids.items() if isinstance(value, str))
 
 
 def as_if_used(page, ids, first):
     """The page with the first visitor's ids in every place that can hold one."""
-    records = [own for name, own in ids.items() if name in ("upload", "dataset", "fit", "scenario", "job")]
-    drawn = [{"rename": None, "record": None}, {"delete": None, "record": None}] * ("library-records" in page)
+    records = [record for name, record in ids.items() if name in ("upload", "dataset", "fit", "scenario", "job")]
+    drawn = []
+    if "library-records" in page:
+        drawn += [{"rename": None, "record": None}, {"delete": None, "record": None}]
     drawn += [{"revoke": first.workspace.all(Share)[0].id}, {"series": 0}, {"subset": "Chest symptoms"}]
     sometimes_shown = {"import-upload": "import-discard", "report-by": "report-changes"}
     page = page | {button: {"id": button} for beside, button in sometimes_shown.items() if beside in page}
@@ -117,7 +113,7 @@ def as_if_used(page, ids, first):
         "compare-reference": ("value", ids["fit"]),
         "import-like": ("value", ids["dataset"]),
     }
-    return {key: props | dict(own for end, own in values.items() if key.endswith(end)) for key, props in page.items()}
+    return {key: props | dict(prop for end, prop in values.items() if key.endswith(end)) for key, props in page.items()}
 
 
 def test_every_route_and_callback_gives_a_second_visitor_nothing(hosted, first):
@@ -127,10 +123,11 @@ def test_every_route_and_callback_gives_a_second_visitor_nothing(hosted, first):
             page = as_if_used(first.client.page(address(path, ids)), ids, first)
             bodies.append((path, second.page_request(address(path, ids))[0]))
             for callback in second.callbacks:
-                if callback["output"] not in seen and (own := list(second.requests(callback, page))):
+                if callback["output"] not in seen and (requests := list(second.requests(callback, page))):
                     seen.add(callback["output"])
-                    bodies += [(path, body) for body in own]
-    assert not (missed := [own["inputs"] for own in second.callbacks if own["output"] not in seen]), str(missed)
+                    bodies += [(path, body) for body in requests]
+    missed = [callback["inputs"] for callback in second.callbacks if callback["output"] not in seen]
+    assert not missed, str(missed)
     for job in first.workspace.all(Job):
         outcome(first.workspace, job)
     before = rows_of(hosted, first.workspace.owner)
@@ -179,7 +176,7 @@ def test_a_shared_link_shows_population_results_until_it_is_revoked(hosted, firs
         texts[path] = guest.post(guest.page_request(f"{path}?fit={share.id}")[0]).text
         if path in ("/items", "/export", "/curves", "/effects"):
             texts[path] += "".join(
-                guest.post(body).text for own in guest.callbacks for body in guest.requests(own, page)
+                guest.post(body).text for callback in guest.callbacks for body in guest.requests(callback, page)
             )
     assert f"{SECRET}:time" in texts["/estimates"] and "symptrace_fit" in texts["/export"]
     assert "needs a fit that has its data" in texts["/patients"]
@@ -191,7 +188,7 @@ def test_a_shared_link_shows_population_results_until_it_is_revoked(hosted, firs
 def test_a_recovery_link_opens_the_workspace_only_after_a_click_and_can_be_replaced(hosted):
     owner, other = DashClient(hosted.url), DashClient(hosted.url)
     route = f"/uploads/{owner.upload('mine.csv', 'id').json()['upload']}"
-    callback = next(own for own in owner.callbacks if "recovery-link" in own["output"])
+    callback = next(callback for callback in owner.callbacks if "recovery-link" in callback["output"])
     (body,) = owner.requests(callback, owner.page("/workspace"))
     link = re.search(r"/recover/[\w.-]+", owner.post(body | {"changedPropIds": []}).text.replace("\\u002f", "/"))[0]
     assert other.get(link).status_code == 200 and other.get(route).status_code == 404

@@ -12,7 +12,7 @@ import pytest
 import modelcore
 from tests.support.helpers import ROOT, study
 from tests.support.running import Server, free_port, kill, until
-from tests.workspace.test_workspace import SPEC, fitted, imported, outcome, workspace_of
+from tests.support.workspaces import SPEC, fitted, imported, outcome, workspace_of
 from workspace.cluster import make_keys
 from workspace.records import FitRecord, Job
 
@@ -62,9 +62,9 @@ def test_a_scheduler_and_two_workers_elsewhere_give_the_same_numbers(tmp_path, f
 
     def start(*words, **environment):
         (folder := tmp_path / f"machine{len(list(tmp_path.iterdir()))}").mkdir()
-        own = os.environ | cluster | {"SYMPTRACE_HOME": str(folder), "TMPDIR": str(folder)} | environment
+        variables = os.environ | cluster | {"SYMPTRACE_HOME": str(folder), "TMPDIR": str(folder)} | environment
         return psutil.Popen(
-            [sys.executable, ROOT / "cli.py", "cluster", *words], cwd=folder, env=own, stderr=subprocess.DEVNULL
+            [sys.executable, ROOT / "cli.py", "cluster", *words], cwd=folder, env=variables, stderr=subprocess.DEVNULL
         )
 
     assert start("keys").wait() == 0
@@ -102,7 +102,5 @@ def test_a_job_without_a_scheduler_fails_with_its_reason(tmp_path):
     lost = {"SYMPTRACE_TLS": str(tmp_path / "keys"), "SYMPTRACE_SCHEDULER": f"tls://127.0.0.1:{free_port()}"}
     workspace = workspace_of(tmp_path / "home")
     with Server(tmp_path / "home", SYMPTRACE_PATIENCE_SECONDS="1", **lost):
-        assert (
-            "No worker could be reached"
-            in outcome(workspace, workspace.submit("example", "", None, example="trial")).message
-        )
+        job = outcome(workspace, workspace.submit("example", "", None, example="trial"))
+        assert "No worker could be reached" in job.message

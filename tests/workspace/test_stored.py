@@ -7,7 +7,7 @@ import pytest
 import modelcore
 from modelcore.families import families
 from tests.support.helpers import ROOT
-from tests.workspace.test_workspace import workspace_of
+from tests.support.workspaces import workspace_of
 from workspace.records import DatasetRecord, FitRecord, Job, ScenarioRecord, Share
 
 STORED = ROOT / "tests" / "stored"
@@ -38,7 +38,9 @@ def test_a_data_folder_opens_whole(name, tmp_path):
 
 def test_scenarios_links_and_imported_fits_of_format_2_still_work(tmp_path):
     workspace = opened("format2", tmp_path)
-    cases = [modelcore.what_if(workspace.fit(own.source), **own.settings) for own in workspace.all(ScenarioRecord)]
+    cases = [
+        modelcore.what_if(workspace.fit(saved.source), **saved.settings) for saved in workspace.all(ScenarioRecord)
+    ]
     assert [len(case.trial().subject_ids) for case in cases] == [200, 200, 200]
     (link,) = workspace.all(Share)
     assert workspace.fit(link.id).values == workspace.fit(link.fit).values

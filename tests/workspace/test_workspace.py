@@ -6,44 +6,14 @@ import shutil
 import sqlite3
 import urllib.error
 import urllib.request
-from contextlib import closing
 
 import pytest
-from flask import Flask
 
 import modelcore
 from modelcore.data import limits
-from tests.support.helpers import REFERENCE
 from tests.support.running import Server, until
-from workspace.owned import Workspace
+from tests.support.workspaces import DIARY, SPEC, fitted, imported, outcome, workspace_of
 from workspace.records import DatasetRecord, FitRecord, Job, NotFoundError, Upload
-from workspace.server import Host
-from workspace.settings import Settings
-
-SPEC = {"model": "irt-markov"}
-DIARY = (REFERENCE / "diary24.csv").read_bytes()
-
-
-def workspace_of(home, owner="local", **settings):
-    return Workspace(Host(Flask(__name__), Settings(home=home, **settings)).services, owner)
-
-
-def owner_of(home, upload):
-    with closing(sqlite3.connect(home / "symptrace.sqlite")) as database:
-        return database.execute("SELECT owner FROM uploads WHERE id = ?", [upload]).fetchone()[0]
-
-
-def outcome(workspace, job):
-    return until(lambda: None if (found := workspace.get(Job, job.id)).active else found)
-
-
-def imported(workspace, content=DIARY):
-    upload = workspace.get(Upload, workspace.add_upload([("diary.csv", io.BytesIO(content))]))
-    return workspace.get(DatasetRecord, outcome(workspace, workspace.submit("import", "", upload, mapping={})).result)
-
-
-def fitted(workspace, dataset):
-    return workspace.get(FitRecord, outcome(workspace, workspace.submit("fit", "Fit", dataset, spec=SPEC)).result)
 
 
 def long_job(workspace):
@@ -141,9 +111,8 @@ def test_a_laptops_server_refuses_other_hosts_proxies_and_sites(server, headers)
 def test_everything_listens_on_loopback(server):
     imported(workspace_of(server.home, "listening"))
     processes = [server.process, *server.process.children(recursive=True)]
-    assert {
-        each.laddr.ip for process in processes for each in process.net_connections() if each.status == "LISTEN"
-    } == {"127.0.0.1"}
+    connections = [connection for process in processes for connection in process.net_connections()]
+    assert {connection.laddr.ip for connection in connections if connection.status == "LISTEN"} == {"127.0.0.1"}
 
 
 def test_an_upload_over_the_limit_leaves_nothing(tmp_path, monkeypatch):
