@@ -11,7 +11,6 @@ from dash import html
 from modelcore.common.errors import Problem
 from modelcore.fits.fit import Check
 
-ITEM_MODELS, EVENT_MODELS = ("irt-markov", "longitudinal-irt"), ("rate-severity",)
 _HEALTH = {"ok": ("green", "OK"), "warning": ("yellow", "Check"), "failed": ("red", "Failed")}
 
 
@@ -21,16 +20,17 @@ def register_page(
     name: str,
     section: str | None,
     order: int,
-    models: Sequence[str] = (),
+    view: str | None = None,
     needs_data: bool = True,
 ) -> None:
-    """A page is in the navigation if it has a section, and suits the chosen fit: `models` names those that it suits.
+    """A page is in the navigation if it has a section, and suits the chosen fit.
 
+    A page that names the `view` it is suits the families that offer that view; any other suits them all.
     `needs_data` concerns a page of a fit, which may be a published or imported one.
     """
     title = f"{name} · Symptrace"
     dash.register_page(
-        module, path=path, name=name, title=title, order=order, section=section, models=models, needs_data=needs_data
+        module, path=path, name=name, title=title, order=order, section=section, view=view, needs_data=needs_data
     )
 
 
@@ -119,7 +119,9 @@ def notes(lines: Sequence[str]) -> dmc.List | None:
 
 
 def problem_alert(title: str, problems: Sequence[Problem], most: int = 12) -> dmc.Alert:
-    lines = [*map(str, problems[:most]), *([f"And {len(problems) - most} more."] if len(problems) > most else [])]
+    lines = [str(problem) for problem in problems[:most]]
+    if len(problems) > most:
+        lines.append(f"And {len(problems) - most} more.")
     return dmc.Alert(dmc.List([dmc.ListItem(line) for line in lines], size="sm", spacing=4), title=title, color="red")
 
 

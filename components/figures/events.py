@@ -30,14 +30,14 @@ def forest_figure(table: pd.DataFrame) -> Figure:
         measures, "Ratio with its 95% interval, on a log scale", "", 2, rows, share_x=False, inner=30 + 28 * len(terms)
     )
     for index, measure in enumerate(measures):
-        own = table[table["measure"] == measure]
+        ratios = table[table["measure"] == measure]
         panels.add(
             index,
             None,
-            x=numbers(own["estimate"]),
-            y=[terms.index(term) for term in own["term"]],
+            x=numbers(ratios["estimate"]),
+            y=[terms.index(term) for term in ratios["term"]],
             hoverinfo="x",
-            **_dots(own, "error_x", ACCENT),
+            **_dots(ratios, "error_x", ACCENT),
         )
         panels.line(index, None, [1, 1], [-1, len(terms)], GREY, dash="dot", width=1.5)
         panels.x_axis(index).update(type="log", tickformat=".2~f")
@@ -76,10 +76,10 @@ def _dots(ratios: pd.DataFrame, bars: str, colour: Colour) -> dict[str, Any]:
 def individuals_figure(subjects: pd.DataFrame, population: pd.DataFrame) -> Figure:
     """Histograms of the subjects' estimates, under the population's outline on the same bins."""
     panels = Panels(list(subjects), "", "Share of patients", 2, PERCENT, share_y=False, share_x=False)
-    for index, (name, own) in enumerate(subjects.items()):
-        edges = np.linspace(0, 1 if name == SHARE else max(own.max(), population[name].quantile(0.99)), 41)
+    for index, (name, estimates) in enumerate(subjects.items()):
+        edges = np.linspace(0, 1 if name == SHARE else max(estimates.max(), population[name].quantile(0.99)), 41)
         centres = (edges[1:] + edges[:-1]) / 2
-        seen, whole = (np.histogram(each, edges)[0] / len(each) for each in (own, population[name]))
+        seen, whole = (np.histogram(each, edges)[0] / len(each) for each in (estimates, population[name]))
         bars = {"type": "bar", "marker": {"color": rgba(ACCENT, 0.7)}, "hoverinfo": "x+y"}
         panels.add(index, "Subjects' estimates (shrunken)", x=numbers(centres), y=numbers(seen), **bars)
         panels.line(index, "Population", centres, whole, dash="dash")
@@ -93,14 +93,14 @@ def map_figure(subjects: pd.DataFrame, groups: pd.Series) -> Figure:
     panels = Panels([""], f"{rate}, on a log scale", share, y_axis=PERCENT)
     colours = group_colours(list(groups.cat.categories))
     for group, members in subjects.groupby(groups):
-        own, remark = fewer_dots(members)
+        shown, remark = fewer_dots(members)
         dots = {"mode": "markers", "marker": {"color": rgba(colours[group], 0.55), "size": 6}, "hoverinfo": "x+y+text"}
         panels.add(
             0,
             f"{group}{remark}",
-            x=numbers(own[rate]),
-            y=numbers(own[share]),
-            text=[text(name) for name in own.index],
+            x=numbers(shown[rate]),
+            y=numbers(shown[share]),
+            text=[text(name) for name in shown.index],
             **dots,
         )
     panels.x_axis(0).update(type="log", tickformat=".2~f")
@@ -117,7 +117,7 @@ def cumulative_figure(table: pd.DataFrame, at_risk: pd.DataFrame) -> Figure:
     layout["annotations"].append(
         below | {"text": "At risk", "xref": "paper", "x": 0, "xanchor": "right", "xshift": -20, "yshift": -40}
     )
-    for row, (group, own) in enumerate(at_risk.groupby("group", sort=False)):
+    for row, (group, counts) in enumerate(at_risk.groupby("group", sort=False)):
         place = below | {"yshift": -58 - 16 * row}
         layout["annotations"].append(
             place | {"text": short(group, 14), "xref": "paper", "x": 0, "xanchor": "right", "xshift": -20}
@@ -125,7 +125,7 @@ def cumulative_figure(table: pd.DataFrame, at_risk: pd.DataFrame) -> Figure:
         for axis in ("x", "x2")[: table["events"].nunique()]:
             layout["annotations"] += [
                 place | {"text": f"{count:,}", "xref": axis, "x": day}
-                for day, count in zip(own["x"], own["at_risk"], strict=True)
+                for day, count in zip(counts["x"], counts["at_risk"], strict=True)
             ]
     layout["margin"] |= {"l": 116, "b": layout["margin"]["b"] + 16 * len(groups)}
     layout["height"] += 16 * len(groups)
@@ -147,9 +147,8 @@ def outlook_figure(table: pd.DataFrame) -> Figure:
     """The chance of each count of events and of severe ones among them, as a shaded table for each treatment."""
     arms, counts, severes = (list(table[column].unique()) for column in ("treatment", "events", "severe"))
     rows = label_axis(severes) | {"showgrid": False}
-    panels = Panels(
-        arms, "Events over the horizon", "Severe ones" * (len(severes) > 1), 2, rows, inner=36 * len(severes)
-    )
+    y_title = "Severe ones" if len(severes) > 1 else ""
+    panels = Panels(arms, "Events over the horizon", y_title, 2, rows, inner=36 * len(severes))
     for index, arm in enumerate(arms):
         chances = (
             table[table["treatment"] == arm]

@@ -12,10 +12,10 @@ from modelcore.data.mapping import DAYS_IN
 _EVENT = {"color": "rgb(194,37,92)", "width": 2, "dash": "dot"}
 
 
-def answers_heatmap(tables: Tables, colours: dict[Any, Colour], unit: str) -> Figure:
+def answers_heatmap(tables: Tables, colours: dict[Any, Colour], unit: str, is_diary: bool) -> Figure:
     """A cell for each answer. A diary's missing days stay empty; visits are set side by side."""
     answers, scores = tables["answers"].astype(float), sorted(colours)
-    if is_daily := unit == "days" and (answers.index % 1 == 0).all():
+    if is_daily := is_diary and (answers.index % 1 == 0).all():
         answers = answers.reindex(np.arange(answers.index[0], answers.index[-1] + 1))
     x_title = "Days since baseline" if is_daily else f"Each record, by its {unit} since baseline"
     panels = Panels(
@@ -33,12 +33,12 @@ def answers_heatmap(tables: Tables, colours: dict[Any, Colour], unit: str) -> Fi
         None,
         type="heatmap",
         x=numbers(answers.index if is_daily else range(len(answers))),
-        z=[numbers(own) for own in answers.to_numpy().T],
+        z=[numbers(item) for item in answers.to_numpy().T],
         zmin=scores[0] - 0.5,
         zmax=scores[-1] + 0.5,
         colorscale=steps,
         ygap=1,
-        xgap=1 * (len(answers) < 60),
+        xgap=1 if len(answers) < 60 else 0,
         hoverinfo="z",
         colorbar={
             "title": {"text": "Score"},
@@ -73,13 +73,13 @@ def course_figure(tables: Tables, scale: str, unit: str) -> Figure:
         panels.line(index, "Estimated", seen["day"] / per, seen["estimate"], ACCENT, width=2.5)
         panels.line(index, "Projected", ahead["day"] / per, ahead["estimate"], ACCENT, dash="dash", width=2.5)
         if scale == "points":
-            own = totals[totals["domain"] == domain]
+            observed = totals[totals["domain"] == domain]
             look = {
                 "mode": "markers",
-                "marker": {"color": rgba(GREY), "size": 8 if len(own) < 30 else 4},
+                "marker": {"color": rgba(GREY), "size": 8 if len(observed) < 30 else 4},
                 "hoverinfo": "x+y",
             }
-            panels.add(index, "Observed total", x=numbers(own["day"] / per), y=numbers(own["total"]), **look)
+            panels.add(index, "Observed total", x=numbers(observed["day"] / per), y=numbers(observed["total"]), **look)
     for day, name in tables["event"].to_numpy():
         top = np.nanmax([course["upper"].max(), totals["total"].max() if scale == "points" else np.nan])
         panels.shape(0, type="line", x0=day / per, x1=day / per, line=_EVENT)

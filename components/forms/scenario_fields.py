@@ -71,20 +71,29 @@ def reach_of(fit: IrtFit, domain: str, unit: str) -> dict[str, float]:
     return {"low": -reach, "high": reach, "step": 0.01 if reach < 2 else 0.1}
 
 
-def settings(*controls: list[dict[str, Any]]) -> dict[str, Any]:
+def settings(*groups: list[dict[str, Any]]) -> dict[str, Any]:
     """From the values and the switches of all FIELDS. An empty box leaves its setting at the default."""
-    found: dict[Any, Any] = {}
-    for each in (each for own in controls for each in own if each.get("value") not in (None, "", [])):
-        path, place = json.loads(each["id"]["path"]), found
-        for step in path[:-1]:
-            place = place.setdefault(step, {})
-        place[path[-1]] = round(float(each["value"]) / 100, 8) if _setting(path) in _PERCENT else each["value"]
+    found = _nested([control for group in groups for control in group if control.get("value") not in (None, "", [])])
     arms = [_without_zeros(found["arms"].get(number, {})) for number in range(int(found.pop("arm_count")))]
     primary = int(found.pop("primary", MOST_ARMS))
-    items = found.pop("endpoint_items", None)
     found |= {"arms": arms, "primary": arms[primary].get("name") if primary < len(arms) else None}
-    found |= {"entry": (found["entry"].get(0, -1e6), found["entry"].get(1, 1e6))} if "entry" in found else {}
-    return _without_zeros(found) | ({"endpoint": items} if found.get("endpoint") == OWN_ITEMS else {})
+    if "entry" in found:
+        found["entry"] = found["entry"].get(0, -1e6), found["entry"].get(1, 1e6)
+    items = found.pop("endpoint_items", None)
+    if found.get("endpoint") == OWN_ITEMS:
+        found["endpoint"] = items
+    return _without_zeros(found)
+
+
+def _nested(controls: list[dict[str, Any]]) -> dict[Any, Any]:
+    """Each control's value at its path, with percentages as shares."""
+    found: dict[Any, Any] = {}
+    for control in controls:
+        path, value, place = json.loads(control["id"]["path"]), control["value"], found
+        for step in path[:-1]:
+            place = place.setdefault(step, {})
+        place[path[-1]] = round(float(value) / 100, 8) if _setting(path) in _PERCENT else value
+    return found
 
 
 def _without_zeros(settings: dict[str, Any]) -> dict[str, Any]:
@@ -101,14 +110,13 @@ def in_other_unit(
 ) -> list[tuple[dict[str, str], dict[str, Any]]]:
     """New props that keep the effects about as large as they were."""
     changes: list[tuple[dict[str, str], dict[str, Any]]] = []
-    for each in controls:
-        if _setting(path := json.loads(each["id"]["path"])) in _IN_THE_UNIT:
-            factor = points_per_theta(fit, path[-1]) ** (1 if unit == "points" else -1)
-            reach = reach_of(fit, path[-1], unit)
-            changes.append(
-                (field(*path, part="slider"), {"min": reach["low"], "max": reach["high"], "step": reach["step"]})
-            )
-            changes.append(
-                (each["id"], {"value": round(float(each.get("value") or 0) * factor, 1 if unit == "points" else 3)})
-            )
+    for control in controls:
+        path = json.loads(control["id"]["path"])
+        if _setting(path) not in _IN_THE_UNIT:
+            continue
+        domain, amount = path[-1], float(control.get("value") or 0)
+        points, reach = points_per_theta(fit, domain), reach_of(fit, domain, unit)
+        converted = round(amount * points, 1) if unit == "points" else round(amount / points, 3)
+        slider = {"min": reach["low"], "max": reach["high"], "step": reach["step"]}
+        changes += [(field(*path, part="slider"), slider), (control["id"], {"value": converted})]
     return changes

@@ -12,7 +12,9 @@ from modelcore.common.types import Progress, Tables
 from modelcore.data.dataset import Data
 from modelcore.diagnostics.bands import Replicated
 from modelcore.estimation.estimate import estimate
+from modelcore.families.form import Form
 from modelcore.families.memory import usual_fitting_mb
+from modelcore.families.plain_form import plain_form
 from modelcore.fits.fit import Fit, Spec, Study
 from modelcore.trials.design import Design
 
@@ -61,6 +63,7 @@ class Family:
     # Fitting
     estimate: Callable[..., Fit] | None = None  # (data, spec, earlier fit, progress), where `fitted` must do more
     suits: Callable[[Any], bool] | None = None  # whether it is the model to start with for these data
+    form: Form | None = None
     ladder: Callable[..., list[dict[str, Any]]] | None = None  # (spec, data) -> the settings of variants to compare
     ladder_button: str = "Fit the usual variants"
     flags: tuple[Flag, ...] = ()
@@ -93,6 +96,11 @@ class Family:
             return self.estimate(data, spec, earlier, progress)
         model, study, problem = self.pose(data, spec, earlier)
         return self.fit(**dict(model), **estimate(problem, progress), study=study)
+
+    @property
+    def any_form(self) -> Form:
+        """The one that it declares, or else one made from its spec's fields."""
+        return self.form or plain_form(self.spec)
 
     def offers(self, view: str) -> bool:
         """Three views come with the field that they show, and need no listing."""

@@ -10,7 +10,6 @@ ITEM_VIEWS = frozenset(
         "short_forms",
         "score_a_patient",
         "patients",
-        "item_parameters",
         "course_and_effects",
         "item_curves",
         "information",

@@ -6,13 +6,13 @@ from dash import Input, callback
 
 from components import view
 from components.figures import events
-from components.parts import EVENT_MODELS, card, register_page, select
+from components.parts import card, register_page, select
 from pages.common.checks import request_checks
 from pages.common.selection import FIT, Selected, fit_page
 from pages.common.watch import Watch
 from workspace.server import current
 
-register_page(__name__, "/event-checks", "Event checks", "Checks", 29, EVENT_MODELS)
+register_page(__name__, "/event-checks", "Event checks", "Checks", 29, view="event_checks")
 watch = Watch("event-checks")
 _VIEWS = {
     "cumulative": (

@@ -1,6 +1,6 @@
 """Symptom-defined exacerbations, observed against simulated, for two fits side by side."""
 
-from typing import Any
+from typing import Any, cast
 
 import dash_mantine_components as dmc
 import pandas as pd
@@ -11,13 +11,15 @@ from components.figures.bands import PERCENT, band_figure, bands_under_one_line
 from components.parts import address, folded, register_page, select
 from modelcore.data.groups import EVERYONE
 from modelcore.diagnostics.settings import EventRule
+from modelcore.families import family_of
+from modelcore.irt.model import IrtFit
 from pages.common.checks import request_checks
 from pages.common.selection import FIT, Selected, fit_page
 from pages.common.watch import Watch
 from workspace.records import FitRecord, Job
 from workspace.server import current
 
-register_page(__name__, "/exacerbations", "Exacerbations", "Checks", 32, models=["irt-markov"])
+register_page(__name__, "/exacerbations", "Exacerbations", "Checks", 32, view="exacerbations")
 watch = Watch("events")
 _RULE = {"large_rise": "A rise of", "large_days": "for days", "small_rise": "or a rise of", "small_days": "for days"}
 
@@ -25,22 +27,23 @@ _RULE = {"large_rise": "A rise of", "large_days": "for days", "small_rise": "or 
 @fit_page("Symptom-defined exacerbations", "/exacerbations")
 def layout(selected: Selected) -> list[Any]:
     (record, fit), scale = selected, selected.scale_name
-    specs = {
-        each: other.spec
+    others = {
+        each: other
         for each, other in current().readable_fits(dataset=record.dataset).items()
-        if each.id != record.id and other.spec.model == fit.spec.model
+        if each.id != record.id and family_of(other.spec.model).offers("exacerbations")
     }
     # The paper's contrast is with and without Markov elements.
-    markov = dict(fit.spec).get("met") != "none"
-    contrast = next((each.id for each, spec in specs.items() if (dict(spec).get("met") != "none") != markov), None)
+    contrast = next(
+        (each.id for each, other in others.items() if cast(IrtFit, other).has_memory != fit.has_memory), None
+    )
     beside = select(
         "events-other",
         "Beside",
-        {each.id: each.name for each in specs},
+        {each.id: each.name for each in others},
         contrast,
         placeholder="No second fit",
         w=320,
-        disabled=not specs,
+        disabled=not others,
     )
     another = dmc.Anchor(
         "Fit another model to compare with",
@@ -73,7 +76,7 @@ def layout(selected: Selected) -> list[Any]:
             f"An exacerbation is a lasting rise of the total on the {scale}. The line is the data, and the band "
             "holds 95% of simulated studies.",
             beside,
-            None if specs else another,
+            None if others else another,
             dmc.Box(folded("Definition", meaning, dmc.Group(rule)), w="100%"),
             watch.layout(),
         ),
@@ -112,6 +115,5 @@ def _draw(news: list[Any]) -> Any:
     if by_baseline.empty:
         return view.content(everyone, overall), view.content(by_baseline, note="No subject has a total in week 1.")
     split = bands_under_one_line(by_baseline, "group", "fit", *titles)
-    return view.content(everyone.rename(columns={"x": "day"}), overall), view.content(
-        by_baseline.rename(columns={"x": "day"}), split
-    )
+    everyone, by_baseline = (rows.rename(columns={"x": "day"}) for rows in (everyone, by_baseline))
+    return view.content(everyone, overall), view.content(by_baseline, split)

@@ -11,7 +11,7 @@ from components.parts import card, empty_state, figures_row, register_page
 from modelcore.common.spreadsheets import to_csv
 from pages.common.selection import FIT, Selected, fit_page
 
-register_page(__name__, "/chains", "MCMC chains", "Checks", 34, models=["longitudinal-irt"], needs_data=False)
+register_page(__name__, "/chains", "MCMC chains", "Checks", 34, view="mcmc_chains", needs_data=False)
 
 
 @fit_page("MCMC chains", "/chains")
@@ -23,13 +23,13 @@ def layout(selected: Selected) -> list[Any]:
                 "This fit is by maximum likelihood, which has no chains.", selected.refit_link("Fit it by MCMC")
             )
         ]
-    own = [name for name in fit.parameters if name in sampling.ess]
+    sampled = [name for name in fit.parameters if name in sampling.ess]
     figures = {
         "Chains": f"{sampling.chains}", "Draws": f"{len(fit.draws()):,}", "Divergences": f"{sampling.divergences}",
-        "Largest R-hat": f"{max(sampling.r_hat[name] for name in own):.3f}",
-        "Smallest bulk ESS": f"{min(sampling.ess[name] for name in own):,.0f}",
+        "Largest R-hat": f"{max(sampling.r_hat[name] for name in sampled):.3f}",
+        "Smallest bulk ESS": f"{min(sampling.ess[name] for name in sampled):,.0f}",
     }  # fmt: skip
-    slowest = sorted(own, key=sampling.ess.__getitem__)[:6]
+    slowest = sorted(sampled, key=sampling.ess.__getitem__)[:6]
     chosen = dmc.MultiSelect(
         id="traced",
         label="Parameters",

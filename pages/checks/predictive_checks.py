@@ -7,7 +7,7 @@ from dash import Input, Output, callback, no_update
 
 from components import view
 from components.figures import proportions, vpc
-from components.parts import ITEM_MODELS, card, domain_switch, register_page, select, switch_between
+from components.parts import card, domain_switch, register_page, select, switch_between
 from modelcore.data.mapping import DAYS_IN
 from modelcore.diagnostics.bands import share_inside
 from modelcore.diagnostics.settings import CheckSettings
@@ -17,7 +17,7 @@ from pages.common.watch import Watch
 from workspace.records import Job
 from workspace.server import current
 
-register_page(__name__, "/checks", "Predictive checks", "Checks", 30, ITEM_MODELS)
+register_page(__name__, "/checks", "Predictive checks", "Checks", 30, view="predictive_checks")
 watch = Watch("checks")
 _KINDS = {
     "scores": ("Scores", "The share of all answers with each score."),
@@ -47,7 +47,7 @@ def layout(selected: Selected) -> list[Any]:
     fit, data, default = selected.fit, selected.data, CheckSettings()
     kept = {"persistence": selected.record.id, "persistence_type": "session"}  # a reload finds the same job
     number = {"debounce": 400, "w": 110, "allowDecimal": False, "allowNegative": False, **kept}
-    is_diary = fit.time_unit == "days"
+    is_diary = fit.has_symptom_events
     settings = [
         select("checks-against", "Against", data.covariates.select_dtypes("number"), placeholder="Time", w=170, **kept),
         select(
@@ -59,7 +59,7 @@ def layout(selected: Selected) -> list[Any]:
             w=170,
             **kept,
         ),
-        dmc.NumberInput(id="checks-bins", label="Bins", value=default.bins if is_diary else 8, min=1, max=40, **number),
+        dmc.NumberInput(id="checks-bins", label="Bins", value=selected.family.check_bins, min=1, max=40, **number),
         dmc.NumberInput(
             id="checks-replicates", label="Replicates", value=default.replicates, min=1, max=5000, step=100, **number
         ),
@@ -105,7 +105,7 @@ def _simulate(*arguments: Any) -> Any:
 
 @callback(*(Output(f"checks-{name}", "display") for name in ("item", "from", "scale")), Input("checks-kind", "value"))
 def _offer_details(kind: str) -> list[str]:
-    return ["block" if kind == own else "none" for own in ("item_scores", "transitions", "totals")]
+    return ["block" if kind == detailed else "none" for detailed in ("item_scores", "transitions", "totals")]
 
 
 @callback(
@@ -119,10 +119,10 @@ def _draw(news: list[Any], kind: str, domain: str, item: str | None, previous: s
         return None
     selected = Selected.of(fit)
     table = tables[{"totals": scale, "mirror": "proportions"}.get(kind, kind)]
-    if kind != "totals":
-        table = (
-            table[table["item"] == item] if kind == "item_scores" and item else table[table["domain"] == (domain or "")]
-        )
+    if kind == "item_scores" and item:
+        table = table[table["item"] == item]
+    elif kind != "totals":
+        table = table[table["domain"] == (domain or "")]
     if kind == "transitions" and previous:
         table = table[table["from"] == int(previous)]
     if table.empty:

@@ -8,7 +8,7 @@ from dash import Input, callback
 from components import view
 from components.figures.correlations import heatmap
 from components.figures.subjects import against_covariate, histograms
-from components.parts import register_page, select
+from components.parts import empty_state, register_page, select
 from modelcore import Fit
 from modelcore.diagnostics.subjects import associations
 from pages.common.selection import FIT, Selected, fit_page
@@ -26,7 +26,8 @@ _EFFECTS = {
 
 def _title(effect: str) -> str:
     domain, _, kind = effect.rpartition(".")
-    return f"{domain} {_EFFECTS[kind]}" if domain else _EFFECTS[kind][0].upper() + _EFFECTS[kind][1:]
+    words = _EFFECTS.get(kind, kind)
+    return f"{domain} {words}" if domain else words[0].upper() + words[1:]
 
 
 def _correlations(fit: Fit, effects: list[str]) -> dict[str, Any]:
@@ -45,13 +46,12 @@ def _correlations(fit: Fit, effects: list[str]) -> dict[str, Any]:
 @fit_page("Random effects", "/subjects")
 def layout(selected: Selected) -> list[Any]:
     estimates = selected.estimates
+    if estimates.columns.empty:
+        return [empty_state("This fit has no random effects.")]
     effects, estimates = list(estimates), estimates.rename(columns=_title)
     shrinkage = {_title(effect): share for effect, share in selected.fit.shrinkage.items()}
-    note = (
-        "Shrinkage: "
-        + "; ".join(f"{effect} {shrinkage[effect]:.0%}" for effect in estimates if effect in shrinkage)
-        + "."
-    )
+    shrunken = [f"{effect} {shrinkage[effect]:.0%}" for effect in estimates if effect in shrinkage]
+    note = f"Shrinkage: {'; '.join(shrunken)}." if shrunken else ""
     views = [
         view.view(
             "subjects",
@@ -92,9 +92,5 @@ def layout(selected: Selected) -> list[Any]:
 def _against(name: str, fit: str) -> dict[str, Any]:
     estimates = current().subject_estimates(fit).rename(columns=_title)
     covariate = Selected.of(fit).data.baseline_covariates[name]
-    return view.content(
-        pd.concat([estimates, covariate.reindex(estimates.index)], axis=1)
-        .rename_axis("subject")
-        .reset_index(allow_duplicates=True),
-        against_covariate(estimates, covariate),
-    )
+    table = pd.concat([estimates, covariate.reindex(estimates.index)], axis=1).rename_axis("subject")
+    return view.content(table.reset_index(allow_duplicates=True), against_covariate(estimates, covariate))

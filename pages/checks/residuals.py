@@ -6,12 +6,12 @@ from dash import callback, no_update
 
 from components import view
 from components.figures.correlations import heatmap
-from components.parts import ITEM_MODELS, register_page
+from components.parts import register_page
 from pages.common.selection import Selected, fit_page
 from pages.common.watch import Watch, finished
 from workspace.server import current
 
-register_page(__name__, "/residuals", "Residuals", "Checks", 31, ITEM_MODELS)
+register_page(__name__, "/residuals", "Residuals", "Checks", 31, view="residuals")
 watch = Watch("residuals")
 
 
@@ -36,6 +36,5 @@ def _draw(news: list[Any]) -> Any:
     if not (jobs := finished(news)):
         return no_update
     tables = current().result(jobs[0].id)
-    return view.content(
-        tables["correlations"], heatmap(tables["correlations"], "lag 1, simulated − observed")
-    ), view.content(tables["lagged"])
+    figure = heatmap(tables["correlations"], "lag 1, simulated − observed")
+    return view.content(tables["correlations"], figure), view.content(tables["lagged"])

@@ -10,7 +10,10 @@ from dash import State, dcc, html
 
 from components.figures.style import Colour, score_colours
 from components.parts import address, empty_state, link_button, page
-from modelcore.families import published_models
+from modelcore.api.fitting import families_for, suited_model
+from modelcore.data.dataset import Data
+from modelcore.families import families, family_of, published_models
+from modelcore.families.family import Family
 from modelcore.irt.totals import HundredScale
 from workspace.records import SHARED, DatasetRecord, FitRecord
 from workspace.server import current
@@ -28,6 +31,10 @@ class Selected(NamedTuple):
         return cls(current().get(FitRecord, fit), current().fit(fit))
 
     @property
+    def family(self) -> Family:
+        return family_of(self.fit.spec.model)
+
+    @property
     def data(self) -> Any:
         """None for a published or an imported fit."""
         return current().dataset(self.record.dataset) if self.record.dataset else None
@@ -42,14 +49,17 @@ class Selected(NamedTuple):
 
     @property
     def badge(self) -> dmc.Badge | None:
-        if self.record.id == "MDS-UPDRS":
-            return _badge("Illustrative items")
+        published = published_models().get(self.record.id)
+        if published and published.caveat:
+            return _badge(published.caveat)
         if self.record.id.startswith(SHARED):
-            return _badge("Shared with you" + ", simulated data" * self.fit.study.simulated)
+            return _badge("Shared with you, simulated data" if self.fit.study.simulated else "Shared with you")
         return _simulated_badge(self.fit.study.simulated)
 
     def items_at(self, positions: str) -> list[str]:
         """The items whose positions an address lists, as in 0.3.4."""
+        if not self.family.offers("short_forms"):
+            return []
         wanted = positions.split(".")
         return [item.name for index, item in enumerate(self.fit.items) if str(index) in wanted]
 
@@ -77,18 +87,20 @@ def _simulated_badge(simulated: bool) -> dmc.Badge | None:
 
 def _choose(title: str, noun: str, addresses: list[tuple[str, str]], otherwise: dmc.Anchor) -> dmc.Stack:
     links = [dmc.Anchor(name, href=href) for name, href in addresses[:12]]
-    return page(
-        title,
-        "",
-        empty_state(f"Choose a {noun}.", *links)
-        if links
-        else empty_state(f"There is no {noun} to show yet.", otherwise),
-    )
+    if not links:
+        return page(title, "", empty_state(f"There is no {noun} to show yet.", otherwise))
+    return page(title, "", empty_state(f"Choose a {noun}.", *links))
+
+
+def chosen_model(data: Data, asked: str | None) -> str:
+    """The one that an address asks for, if it can be fitted to these data."""
+    return next((family.name for family in families_for(data) if family.name == asked), suited_model(data))
 
 
 def suits(page: dict[str, Any], model: str | None, has_data: bool) -> bool:
     """Whether a page of the registry has anything to show for a model."""
-    return (not page["models"] or model in page["models"]) and (has_data or not page["needs_data"])
+    is_offered = page["view"] is None or (model is not None and family_of(model).offers(page["view"]))
+    return is_offered and (has_data or not page["needs_data"])
 
 
 def dataset_page(title: str, path: str) -> Callable[[Layout], Layout]:
@@ -119,31 +131,15 @@ def fit_page(title: str, path: str) -> Callable[[Layout], Layout]:
     def decorate(body: Layout) -> Layout:
         def layout(fit: str = "", dataset: str = "", **_: str) -> Any:
             workspace = current()
-            about = next(own for own in dash.page_registry.values() if own["path"] == path)
+            entry = next(entry for entry in dash.page_registry.values() if entry["path"] == path)
             if not workspace.all(FitRecord, id=fit):
-                within = {"dataset": dataset} if workspace.all(DatasetRecord, id=dataset) else {}
-                published = [] if within else [workspace.get(FitRecord, name) for name in published_models()]
-                records = [*list(workspace.readable_fits(**within))[:30], *published]
-                names = workspace.fit_names()
-                links = [
-                    (names[each.id], address(path, dataset=each.dataset, fit=each.id))
-                    for each in records
-                    if suits(about, workspace.fit(each.id).spec.model, bool(each.dataset))
-                ]
-                return _choose(title, "fit", links, link_button("Fit a model", address("/fit", dataset=dataset)))
+                return _choose_fit(title, entry, dataset)
             record, model = selected = Selected.of(fit)
-            if not suits(about, model.spec.model, bool(record.dataset)):
-                onward = link_button("See its estimates", address("/estimates", dataset=record.dataset, fit=fit))
-                why = (
-                    "needs a fit that has its data"
-                    if suits(about, model.spec.model, True)
-                    else "is for another kind of model"
-                )
-                return page(title, "", empty_state(f"This view {why}.", onward))
-            lead = [
-                workspace.fit_names().get(fit, record.name),
-                selected.badge,
-            ]
+            if not suits(entry, model.spec.model, has_data=True):
+                return not_offered(title, selected)
+            if not suits(entry, model.spec.model, bool(record.dataset)):
+                return not_offered(title, selected, "This view needs a fit that has its data.")
+            lead = [workspace.fit_names().get(fit, record.name), selected.badge]
             doubt = dmc.Alert(
                 "It has no intervals, and should not be relied on.", title="This fit did not converge", color="red"
             )
@@ -154,3 +150,26 @@ def fit_page(title: str, path: str) -> Callable[[Layout], Layout]:
         return layout
 
     return decorate
+
+
+def _choose_fit(title: str, entry: dict[str, Any], dataset: str) -> dmc.Stack:
+    """Among those that a page of the registry suits: the dataset's or, without one, all and the published ones."""
+    workspace = current()
+    within = {"dataset": dataset} if workspace.all(DatasetRecord, id=dataset) else {}
+    models = {record: fit.spec.model for record, fit in workspace.readable_fits(**within).items()}
+    if not within:
+        for family in families().values():
+            if family.published:
+                models[workspace.get(FitRecord, family.published.id)] = family.name
+    names = workspace.fit_names()
+    links = [
+        (names[record.id], address(entry["path"], dataset=record.dataset, fit=record.id))
+        for record, model in models.items()
+        if suits(entry, model, bool(record.dataset))
+    ]
+    return _choose(title, "fit", links, link_button("Fit a model", address("/fit", dataset=dataset)))
+
+
+def not_offered(title: str, selected: Selected, why: str = "This view is for another kind of model.") -> dmc.Stack:
+    estimates = address("/estimates", dataset=selected.record.dataset, fit=selected.record.id)
+    return page(title, "", empty_state(why, link_button("See its estimates", estimates)))

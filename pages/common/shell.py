@@ -12,8 +12,8 @@ from components.figures.style import FONT, TEMPLATES
 from components.parts import address, icon
 from components.view import SCHEME_STORE, TEMPLATE_STORE
 from modelcore import InputError
-from modelcore.api.fitting import kernels_are_compiled, suited_model
-from pages.common.selection import suits
+from modelcore.api.fitting import kernels_are_compiled
+from pages.common.selection import chosen_model, suits
 from workspace.failures import log_failure, storage_failure
 from workspace.records import DatasetRecord, FitRecord, NotFoundError
 from workspace.server import current, host
@@ -130,6 +130,13 @@ def notify(message: str, colour: str | None = None) -> None:
     set_props("notifications", {"sendNotifications": [note]})
 
 
+def _is_listed(page: dict[str, Any], model: str | None, has_data: bool) -> bool:
+    if not page.get("section") or (page["path"] == "/workspace" and current().settings.single_user):
+        return False
+    explores_published_models = page["section"] == "Explore" and not page["needs_data"]
+    return suits(page, model, has_data) or (model is None and explores_published_models)
+
+
 @callback(
     Output("navigation", "children"),
     Output("chosen-fit", "data"),
@@ -144,15 +151,13 @@ def _navigation(path: str, search: str) -> tuple[Any, ...]:
     chosen = current().all(FitRecord, id=query.get("fit", ""))
     dataset, fit = (chosen[0].dataset, chosen[0].id) if chosen else (query.get("dataset"), None)
     known = current().all(DatasetRecord, id=dataset or "")
-    model = current().fit(fit).spec.model if fit else suited_model(current().dataset(known[0].id)) if known else None
+    model = None
+    if fit:
+        model = current().fit(fit).spec.model
+    elif known:
+        model = chosen_model(current().dataset(known[0].id), query.get("model"))
     has_data = bool(known) or not fit
-    pages = [
-        page
-        for page in dash.page_registry.values()
-        if page.get("section")
-        and not (page["path"] == "/workspace" and current().settings.single_user)
-        and (suits(page, model, has_data) or (not model and page["section"] == "Explore" and not page["needs_data"]))
-    ]
+    pages = [page for page in dash.page_registry.values() if _is_listed(page, model, has_data)]
     links: list[Any] = []
     for section, members in groupby(pages, lambda page: page["section"]):
         links.append(dmc.Text(section, size="xs", c="dimmed", fw=600, tt="uppercase", mt="sm", mb=2, px="sm"))

@@ -8,13 +8,13 @@ from dash import ALL, Input, Output, State, callback, clientside_callback, html,
 import modelcore
 from components import view
 from components.figures.exploring import answers_figure
-from components.parts import ITEM_MODELS, card, register_page, select
+from components.parts import card, register_page, select
 from modelcore.irt.exploring import likely_answers, sentence
 from pages.common.item_curves import curves_content
 from pages.common.selection import FIT, Selected, fit_page
 from workspace.server import current
 
-register_page(__name__, "/items", "Item explorer", "Explore", 5, ITEM_MODELS, needs_data=False)
+register_page(__name__, "/items", "Item explorer", "Explore", 5, view="item_explorer", needs_data=False)
 _PRESETS = {5: "Healthiest tenth", 50: "Typical", 95: "Sickest tenth"}
 
 
@@ -91,11 +91,10 @@ def _most_information(fit: Any) -> float:
 def _explore(percentile: int, fit: str) -> tuple[dict[str, Any], str, str]:
     selected = Selected.of(fit)
     model, table = selected.fit, likely_answers(selected.fit, percentile)
-    totals = [
-        f"{own['expected_score'].sum():.0f} of {sum(item.highest for item in model.items_of(domain))}"
-        + f" in {domain}" * bool(domain)
-        for domain, own in table.groupby("domain", sort=False)
-    ]
+    totals = []
+    for domain, rows in table.groupby("domain", sort=False):
+        total = f"{rows['expected_score'].sum():.0f} of {sum(item.highest for item in model.items_of(domain))}"
+        totals.append(f"{total} in {domain}" if domain else total)
     label = (
         f"Percentile {percentile}: sicker than {percentile}% of the patients. Expected total score "
         f"{' and '.join(totals)}."

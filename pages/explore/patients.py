@@ -7,10 +7,10 @@ from dash import Input, Output, callback, no_update
 import modelcore
 from components import view
 from components.figures.patients import answers_heatmap, course_figure
-from components.parts import ITEM_MODELS, register_page, select, switch_between
+from components.parts import register_page, select, switch_between
 from pages.common.selection import FIT, Selected, fit_page
 
-register_page(__name__, "/patients", "Patients", "Explore", 8, ITEM_MODELS)
+register_page(__name__, "/patients", "Patients", "Explore", 8, view="patients")
 
 
 @fit_page("Patients", "/patients")
@@ -57,7 +57,7 @@ def _show(subject: str, scale: str, fit: str) -> tuple[dict[str, Any], dict[str,
         view.content(tables["course"], course_figure(tables, scale, unit), "".join(events)),
         view.content(
             tables["answers"].reset_index(allow_duplicates=True),
-            answers_heatmap(tables, selected.score_colours, unit),
+            answers_heatmap(tables, selected.score_colours, unit, selected.fit.has_symptom_events),
             own_names=True,
         ),
     )

@@ -9,11 +9,11 @@ from dash import ALL, Input, Output, callback, html
 import modelcore
 from components import view
 from components.figures.exploring import position_figure
-from components.parts import ITEM_MODELS, card, options, register_page
+from components.parts import card, options, register_page
 from modelcore.irt.items import FittedItem
 from pages.common.selection import FIT, Selected, fit_page
 
-register_page(__name__, "/score", "Score a patient", "Explore", 7, ITEM_MODELS, needs_data=False)
+register_page(__name__, "/score", "Score a patient", "Explore", 7, view="score_a_patient", needs_data=False)
 _ANSWERS, _SKIPPED = {"answer": ALL}, "none"
 
 
@@ -58,7 +58,7 @@ def _clear(_: int, fit: str) -> list[str]:
 
 def _in_words(row: Any) -> str:
     middle, lower, upper = (
-        min(max(round(own), 1), 99) for own in (row.percentile, row.percentile_lower, row.percentile_upper)
+        min(max(round(value), 1), 99) for value in (row.percentile, row.percentile_lower, row.percentile_upper)
     )
     where = f"In {row.domain}, sicker" if row.domain else "Sicker"
     theta = f"{row.severity:.2f} ({row.lower:.2f} to {row.upper:.2f})".replace("-", "−")

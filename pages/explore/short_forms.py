@@ -8,10 +8,10 @@ from dash import Input, Output, State, callback, html, no_update
 import modelcore
 from components import view
 from components.figures.exploring import short_form_figure
-from components.parts import ITEM_MODELS, address, card, domain_switch, figures_row, link_button, register_page
+from components.parts import address, card, domain_switch, figures_row, link_button, register_page
 from pages.common.selection import FIT, Selected, fit_page
 
-register_page(__name__, "/short-forms", "Short forms", "Explore", 6, ITEM_MODELS, needs_data=False)
+register_page(__name__, "/short-forms", "Short forms", "Explore", 6, view="short_forms", needs_data=False)
 
 
 @fit_page("Short forms", "/short-forms")

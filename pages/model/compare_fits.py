@@ -44,30 +44,34 @@ def _compare(reference: str | None, dataset: str) -> tuple[list[Any], dict[str, 
     fits = {record.id: fit for record, fit in oldest_first}
     table, cards = modelcore.compare(fits, reference), []
     names |= {pair: JOINED.join(names[fit] for fit in pair.split(JOINED)) for pair in table.index}
-    figures = ["ofv", "delta_ofv", "aic", "bic", *["dic"] * bool(table["dic"].notna().any())]
-    headings = ["Rank", "Fit", "Health", "Parameters", *(HEADERS[name] for name in figures), "Robust test"]
-    for _, same in table.groupby("data"):
-        study = next(fits[fit].study for fit in same.index if fit in fits)
+    figures = ["ofv", "delta_ofv", "aic", "bic"]
+    if table["dic"].notna().any():
+        figures.append("dic")
+    for _, comparable in table.groupby("data"):
         rows = []
-        for fit, own in same.astype(object).where(same.notna(), None).iterrows():
-            look = {"size": "sm", "fw": 600 if own["rank"] == 1 else 400}
-            link = address("/estimates", dataset=dataset, fit=fit)
-            name = dmc.Anchor(names[fit], href=link, **look) if fit in fits else dmc.Text(names[fit], **look)
-            numbers = ["" if own[column] is None else f"{own[column]:,.1f}".replace("-", "−") for column in figures]
-            cells = [dmc.TableTd(cell) for cell in (own["rank"] or "–", name, health_badge(own["health"]))]
-            cells += [dmc.TableTd(cell, className="number") for cell in (own["parameters"], *numbers)]
-            rows.append(dmc.TableTr([*cells, dmc.TableTd(_test(own))]))
-        head = [
-            dmc.TableTh(text, className="number" if 3 <= index < len(headings) - 1 else None)
-            for index, text in enumerate(headings)
-        ]
-        body = dmc.Table(
-            [dmc.TableThead(dmc.TableTr(head)), dmc.TableTbody(rows)], className="comparison", tabularNums=True
-        )
+        for fit, results in comparable.astype(object).where(comparable.notna(), None).iterrows():
+            link = address("/estimates", dataset=dataset, fit=fit) if fit in fits else None
+            rows.append(_row(names[fit], link, results, figures))
+        body = dmc.Table([_head(figures), dmc.TableTbody(rows)], className="comparison", tabularNums=True)
+        study = next(fits[fit].study for fit in comparable.index if fit in fits)
         cards.append(card(f"Fits of {study.size}", dmc.TableScrollContainer(body, minWidth=820)))
-    return cards, view.content(
-        table.reset_index().replace({"fit": names, "reference": names}).dropna(axis=1, how="all")
-    )
+    named = table.reset_index().replace({"fit": names, "reference": names})
+    return cards, view.content(named.dropna(axis=1, how="all"))
+
+
+def _head(figures: list[str]) -> dmc.TableThead:
+    words = [dmc.TableTh(text) for text in ("Rank", "Fit", "Health")]
+    numbers = [dmc.TableTh(text, className="number") for text in ("Parameters", *(HEADERS[name] for name in figures))]
+    return dmc.TableThead(dmc.TableTr([*words, *numbers, dmc.TableTh("Robust test")]))
+
+
+def _row(name: str, link: str | None, results: Any, figures: list[str]) -> dmc.TableTr:
+    look = {"size": "sm", "fw": 600 if results["rank"] == 1 else 400}
+    label = dmc.Anchor(name, href=link, **look) if link else dmc.Text(name, **look)
+    numbers = ["" if results[column] is None else f"{results[column]:,.1f}".replace("-", "−") for column in figures]
+    cells = [dmc.TableTd(cell) for cell in (results["rank"] or "–", label, health_badge(results["health"]))]
+    cells += [dmc.TableTd(cell, className="number") for cell in (results["parameters"], *numbers)]
+    return dmc.TableTr([*cells, dmc.TableTd(_test(results))])
 
 
 def _test(figures: Any) -> str:

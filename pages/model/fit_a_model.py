@@ -3,11 +3,12 @@
 from typing import Any
 
 import dash_mantine_components as dmc
-import pandas as pd
 from dash import ALL, Input, Output, State, callback, ctx, dcc, html, no_update, set_props
 
-from components.forms import FORMS, fields, irt
-from components.forms.fields import FIELDS, FIXED_VALUES, REFERENCES, field
+from components.forms import codings
+from components.forms import model as model_form
+from components.forms.codings import CODINGS
+from components.forms.model import CONDITIONAL_ROWS, FIELDS, FIXED, FIXED_VALUES, SHORTCUTS, field
 from components.parts import (
     address,
     card,
@@ -18,16 +19,14 @@ from components.parts import (
     register_page,
     switch_between,
 )
-from modelcore import InputError, ladder
-from modelcore.api.fitting import make_spec, preview, suited_model
+from modelcore import Fit, InputError, ladder
+from modelcore.api.fitting import families_for, make_spec, preview
 from modelcore.common.errors import Problem
-from modelcore.data.arms import recognised_control
-from modelcore.data.groups import as_groups
-from modelcore.families import families
+from modelcore.families import family_of
+from modelcore.families.family import Family
+from modelcore.families.form import COVARIATES, Context, SavedFit
 from modelcore.fits.fit import Spec
-from modelcore.instruments import instruments
-from modelcore.irt.model import IrtFit
-from pages.common.selection import DATASET, Selected, dataset_page
+from pages.common.selection import DATASET, Selected, chosen_model, dataset_page
 from pages.common.shell import go_to
 from pages.common.watch import Watch, finished
 from workspace.records import DatasetRecord, FitRecord, Job
@@ -35,8 +34,8 @@ from workspace.server import current
 
 register_page(__name__, "/fit", "Fit a model", "Model", 10, needs_data=False)
 watch = Watch("fitting")
-_FORM = State("fit-form", "data")  # its model, and the fit that it starts from
-_CONTROL = fields.CONTROL["reference"]
+_STATE = State("fit-form", "data")  # the form's model, and the fit that it starts from
+_Controls = list[dict[str, Any]]  # as Dash lists those that match a pattern
 
 
 @dataset_page("Fit a model", "/fit")
@@ -45,105 +44,107 @@ def layout(record: DatasetRecord, query: dict[str, str]) -> list[Any]:
     data = workspace.dataset(record.id)
     fits = workspace.readable_fits(dataset=record.id)
     start = next((fit for fit in fits if fit.id == query.get("start")), None)
-    earlier = workspace.fit(start.id).spec if start else None
-    suited = [name for name, family in families().items() if isinstance(data, family.data)]
-    model = earlier.model if earlier else query["model"] if query.get("model") in suited else suited_model(data)
-    if query.get("items") and workspace.all(FitRecord, id=query.get("of", "")) and model != "rate-severity":
-        earlier = _with_short_form(data, model, Selected.of(query["of"]), query["items"])
-    names = workspace.fit_names()
-    saved = {each.id: names[each.id] for each, fit in workspace.readable_fits().items() if isinstance(fit, IrtFit)}
+    earlier = fits[start].spec if start else None
+    titles = {family.name: family.title for family in families_for(data)}
+    asked = earlier.model if earlier else query.get("model")
+    family = family_of(chosen_model(data, asked))
+    earlier = _with_short_form(data, family, query) or earlier
+
     buttons = [
         dmc.Button("Fit", id={"run": "one"}, miw=110),
-        dmc.Button(FORMS[model].LADDER, id={"run": "ladder"}, variant="light"),
+        dmc.Button(family.ladder_button, id={"run": "ladder"}, variant="light") if family.ladder else None,
         dmc.Text(id="fit-size", size="sm", c="dimmed"),
     ]
-    origin = f"Starting from the settings and estimates of “{start.name}”." if start else FORMS[model].DEFAULTS
-    form = card(
+    form = family.any_form
+    origin = f"Starting from the settings and estimates of “{start.name}”." if start else form.about
+    unsuited = dmc.Alert("The address asks for a model that these data cannot be fitted with.", color="yellow")
+    settings = card(
         None,
-        dmc.Group(switch_between("fit-model", {name: families()[name].title for name in suited}, model)),
+        unsuited if asked and asked not in titles else None,
+        dmc.Group(switch_between("fit-model", titles, family.name)),
         dmc.Text(origin, size="sm", c="dimmed"),
-        *FORMS[model].controls(data, earlier, saved),
+        *model_form.draw(form, Context(data, earlier, _saved_fits)),
         html.Div(id="fit-preview"),
         dmc.Group(buttons),
     )
     return [
         watch.layout(_under_way(record.id)),
-        form,
-        card("Fits of this dataset", dmc.Stack([_fit_row(fit) for fit in fits], gap=6)) if fits else None,
-        dcc.Store(id="fit-form", data={"model": model, "start": start.id if start else None}),
+        settings,
+        card("Fits of this dataset", dmc.Stack([_fit_row(*each) for each in fits.items()], gap=6)) if fits else None,
+        dcc.Store(id="fit-form", data={"model": family.name, "start": start.id if start else None}),
     ]
 
 
-def _with_short_form(data: Any, model: str, source: Selected, positions: str) -> Spec:
+def _with_short_form(data: Any, family: Family, query: dict[str, str]) -> Spec | None:
     """The items go by their titles, which are the same however a file names its columns."""
-    titles = {source.fit.item(name).title for name in source.items_at(positions)}
-    return make_spec({"model": model, "items": [item.name for item in data.items if item.title in titles] or None})
+    if not (query.get("items") and family.offers("short_forms") and current().all(FitRecord, id=query.get("of", ""))):
+        return None
+    source = Selected.of(query["of"])
+    titles = {source.fit.item(name).title for name in source.items_at(query["items"])}
+    items = [item.name for item in data.items if item.title in titles]
+    return make_spec({"model": family.name, "items": items or None})
+
+
+def _saved_fits() -> dict[str, SavedFit]:
+    labels, fits = current().fit_names(), current().readable_fits()
+    return {record.id: SavedFit(record.name, labels.get(record.id, record.name), fit) for record, fit in fits.items()}
 
 
 def _under_way(dataset: str) -> list[Job]:
     return [job for job in reversed(current().all(Job, kind="fit", dataset=dataset)) if job.active]
 
 
-def _fit_row(record: FitRecord) -> dmc.Group:
-    fit = current().fit(record.id)
-    return dmc.Group(
-        [
-            health_badge(fit.health),
-            dmc.Anchor(
-                record.name, href=address("/estimates", dataset=record.dataset, fit=record.id), size="sm", flex=1
-            ),
-            dmc.Text(f"OFV {fit.ofv:,.1f}", size="sm", c="dimmed"),
-            link_button(
-                "Start from this",
-                address("/fit", dataset=record.dataset, fit=record.id, start=record.id),
-                variant="light",
-                size="xs",
-            ),
-        ],
-        wrap="nowrap",
-    )
+def _fit_row(record: FitRecord, fit: Fit) -> dmc.Group:
+    results = address("/estimates", dataset=record.dataset, fit=record.id)
+    refit = address("/fit", dataset=record.dataset, fit=record.id, start=record.id)
+    parts = [
+        health_badge(fit.health),
+        dmc.Anchor(record.name, href=results, size="sm", flex=1),
+        dmc.Text(f"OFV {fit.ofv:,.1f}", size="sm", c="dimmed"),
+        link_button("Start from this", refit, variant="light", size="xs"),
+    ]
+    return dmc.Group(parts, wrap="nowrap")
 
 
-def _by_name(controls: list[dict[str, Any]]) -> dict[str, Any]:
-    return {next(iter(each["id"].values())): each["value"] for each in controls if each.get("value") is not None}
+def _by_name(*groups: _Controls) -> dict[str, Any]:
+    filled = [control for group in groups for control in group if control.get("value") is not None]
+    return {next(iter(control["id"].values())): control["value"] for control in filled}
+
+
+def _fields(kind: type[Input] | type[State]) -> list[Any]:
+    return [kind(FIELDS, "value"), kind(FIELDS, "checked")]
 
 
 def _controls(kind: type[Input] | type[State]) -> list[Any]:
-    return [kind(FIELDS, "value"), kind(FIELDS, "checked"), kind(FIXED_VALUES, "value"), kind(REFERENCES, "value")]
+    return [*_fields(kind), kind(FIXED_VALUES, "value"), kind(CODINGS, "value")]
 
 
-def _columns(values: dict[str, Any]) -> list[str]:
-    """The covariates that the form names, the arm last."""
-    own = values["severity_covariates"] if values.get("components") == "own" else []
-    return list(dict.fromkeys([*values["covariates"], *own, *filter(None, [values.get("arm")])]))
+def _earlier_fit(state: dict[str, Any]) -> Fit | None:
+    """None also if it was deleted while the form was open."""
+    exists = state["start"] and current().all(FitRecord, id=state["start"])
+    return current().fit(state["start"]) if exists else None
 
 
-def _spec(controls: list[list[dict[str, Any]]], dataset: str, form: dict[str, Any]) -> Spec:
+def _context(dataset: str, state: dict[str, Any]) -> Context:
+    earlier = _earlier_fit(state)
+    return Context(current().dataset(dataset), earlier.spec if earlier else None, _saved_fits)
+
+
+def _spec(controls: list[_Controls], dataset: str, state: dict[str, Any]) -> Spec:
     """From the values of `_controls`."""
-    chosen, switches, fixed, references = map(_by_name, controls)
-    values = switches | chosen
-    if values.get("items_from") == irt.INHERITED:
-        values["items_from"] = Selected.of(form["start"]).fit.spec.items_from
-    elif values.get("items_from") not in (None, *instruments()):
-        record, fit = Selected.of(values["items_from"])
-        values["items_from"] = fit.item_bank(f"The fit “{record.name}”")
-    if blank := [name for name in values["fixed"] if fixed.get(name, "") == ""]:
-        raise InputError(
-            *(Problem(cause=f"{name} has no value yet.", remedy="Type the value to fix it at.") for name in blank)
-        )
-    codings = {name: own for name, own in references.items() if name in _columns(values) and own != ""}
-    if values.get("arm") and _CONTROL not in references:
-        cause = f"No group of {values['arm']} is named like a control."
-        raise InputError(Problem(cause=cause, remedy="Choose the control group."))
-    shared = {
-        "control": references[_CONTROL] if values.get("arm") else None,
-        "model": form["model"],
-        "covariates": values["covariates"],
-        "fixed": {name: fixed[name] for name in values["fixed"]},
-        "references": {name: own for name, own in codings.items() if isinstance(own, str)},
+    values, switches, fixed_values, coding_values = controls
+    answers, fixed = _by_name(switches, values), _by_name(fixed_values)
+    context, form = _context(dataset, state), family_of(state["model"]).any_form
+    if blank := [name for name in answers[FIXED] if fixed.get(name, "") == ""]:
+        remedy = "Type the value to fix it at."
+        raise InputError(*(Problem(cause=f"{name} has no value yet.", remedy=remedy) for name in blank))
+    of_every_spec = {
+        "model": state["model"],
+        "covariates": answers.get(COVARIATES, ()),
+        "fixed": {name: fixed[name] for name in answers[FIXED]},
+        **codings.settings(form, answers, _by_name(coding_values)),
     }
-    values["per"] = {name: own for name, own in codings.items() if not isinstance(own, str) and own != 1}
-    return make_spec(shared | FORMS[form["model"]].settings(values, current().dataset(dataset)))
+    return make_spec(form.settings(answers, context) | of_every_spec)
 
 
 @callback(Input("fit-model", "value"), DATASET, prevent_initial_call=True)
@@ -151,93 +152,76 @@ def _switch_model(model: str, dataset: str) -> None:
     go_to("/fit", dataset=dataset, model=model)
 
 
-@callback(Output("fit-size", "children"), Output("fit-preview", "children"), *_controls(Input), DATASET, _FORM)
+@callback(Output("fit-size", "children"), Output("fit-preview", "children"), *_controls(Input), DATASET, _STATE)
 def _preview(*arguments: Any) -> tuple[str, Any]:
     """Says before the fit which rows it would use, or why it cannot run."""
-    *_, dataset, form = arguments
+    *_, dataset, state = arguments
     try:
-        spec = _spec(ctx.inputs_list, dataset, form)
-        study, names = preview(current().dataset(dataset), spec)
+        study, fixable = preview(current().dataset(dataset), _spec(ctx.inputs_list, dataset, state))
     except InputError as error:
         return "", problem_alert("This model cannot be fitted", error.problems)
-    set_props(field("fixed"), {"data": names})
+    set_props(field(FIXED), {"data": fixable})
     return f"Uses {study.size}.", notes(study.notes)
 
 
-@callback(Output({"when": ALL, "is": ALL}, "display"), Input(FIELDS, "value"))
-def _show_what_applies(_: list[Any]) -> list[str]:
-    values = _by_name(ctx.inputs_list[0])
-    return ["flex" if values.get(each["id"]["when"]) == each["id"]["is"] else "none" for each in ctx.outputs_list]
-
-
-def _arm_codings(name: str, levels: list[str], known: dict[str, Any]) -> list[Any]:
-    """The control is asked for unless its name shows it. Effects are against it, unless another group is chosen."""
-    control = known[_CONTROL] if known.get(_CONTROL) in levels else recognised_control(levels)
-    reference = known[name] if known.get(name) in levels else None
-    return [
-        fields.control_select(name, levels, control),
-        fields.reference_select(name, levels, reference, placeholder="The control"),
-    ]
+@callback(Output(CONDITIONAL_ROWS, "display"), *_fields(Input))
+def _show_what_applies(*_: list[Any]) -> list[str]:
+    answers = _by_name(*ctx.inputs_list)
+    return [model_form.row_display(row["id"], answers) for row in ctx.outputs_list]
 
 
 @callback(
     Output("references", "children"),
     Output("references", "display"),
-    Output("arm-settings", "display"),
-    Input(FIELDS, "value"),
-    State(REFERENCES, "value"),
+    *_fields(Input),
+    State(CODINGS, "value"),
     DATASET,
-    _FORM,
+    _STATE,
 )
-def _offer_codings(_: list[Any], __: list[Any], dataset: str, form: dict[str, Any]) -> Any:
-    """A reference group for each categorical covariate and, where the model has them, a unit for each numeric one."""
-    values, table = _by_name(ctx.inputs_list[0]), current().dataset(dataset).covariates
-    earlier = dict(current().fit(form["start"]).spec) if form["start"] else {}
-    known = earlier.get("references", {}) | earlier.get("per", {}) | {_CONTROL: earlier.get("control")}
-    known |= _by_name(ctx.states_list[0])
-    controls = []
-    for name in _columns(values):
-        if name == values.get("arm"):
-            controls += _arm_codings(name, list(as_groups(table[name]).cat.categories), known)
-        elif isinstance(table[name].dtype, pd.CategoricalDtype):
-            levels = list(as_groups(table[name]).cat.categories)
-            controls.append(
-                fields.reference_select(name, levels, known[name] if known.get(name) in levels else levels[0])
-            )
-        elif "per" in families()[form["model"]].spec.model_fields and table[name].nunique() > 2:
-            controls.append(fields.unit_input(name, 1 if isinstance(known.get(name), str) else known.get(name, 1)))
-    unchanged = [(each["id"], each.get("value")) for each in ctx.states_list[0]] == [
-        (control.id, control.value) for control in controls
-    ]
-    return no_update if unchanged else controls, "grid" if controls else "none", "grid" if values.get("arm") else "none"
+def _offer_codings(*arguments: Any) -> tuple[Any, str]:
+    *_, dataset, state = arguments
+    context, shown = _context(dataset, state), ctx.states_list[0]
+    known = codings.of_spec(context.earlier) | _by_name(shown)
+    form = family_of(state["model"]).any_form
+    controls = codings.controls(form, _by_name(*ctx.inputs_list), context.data.covariates, known)
+    before = [(control["id"], control.get("value")) for control in shown]
+    after = [(control.id, control.value) for control in controls]
+    return no_update if after == before else controls, "grid" if controls else "none"
 
 
 @callback(
     Output("fixed-values", "children"),
-    Input(field("fixed"), "value"),
+    Input(field(FIXED), "value"),
     State(FIXED_VALUES, "value"),
-    _FORM,
+    _STATE,
     prevent_initial_call=True,
 )
-def _offer_fixed_values(names: list[str], _: list[float], form: dict[str, Any]) -> list[Any]:
-    earlier = current().fit(form["start"]) if form["start"] else None
-    known = (earlier.values | earlier.derived(earlier.values) if earlier else {}) | _by_name(ctx.states_list[0])
-    return fields.fixed_inputs({name: known.get(name, "") for name in names})
+def _offer_fixed_values(names: list[str], _: list[float], state: dict[str, Any]) -> list[Any]:
+    earlier = _earlier_fit(state)
+    estimates = earlier.values | earlier.derived(earlier.values) if earlier else {}
+    known = estimates | _by_name(ctx.states_list[0])
+    return model_form.fixed_inputs({name: known.get(name, "") for name in names})
 
 
-@callback(Output(field("items"), "value"), Input({"subset": ALL}, "n_clicks"), DATASET, prevent_initial_call=True)
-def _choose_subset(clicks: list[int], dataset: str) -> Any:
-    return irt.subsets(current().dataset(dataset))[ctx.triggered_id["subset"]] if any(clicks) else no_update
+@callback(Input(SHORTCUTS, "n_clicks"), DATASET, _STATE, prevent_initial_call=True)
+def _take_shortcut(clicks: list[int], dataset: str, state: dict[str, Any]) -> None:
+    if not any(clicks):
+        return
+    pressed = ctx.triggered_id["subset"]
+    for row in family_of(state["model"]).any_form.rows(Context(current().dataset(dataset))):
+        for control in row.controls:
+            if pressed in control.shortcuts:
+                set_props(field(control.name), {"value": list(control.shortcuts[pressed])})
 
 
-@callback(watch.jobs, Input({"run": ALL}, "n_clicks"), *_controls(State), DATASET, _FORM, prevent_initial_call=True)
+@callback(watch.jobs, Input({"run": ALL}, "n_clicks"), *_controls(State), DATASET, _STATE, prevent_initial_call=True)
 def _submit(clicks: list[int], *arguments: Any) -> Any:
     if not any(clicks):
         return no_update
-    *_, dataset, form = arguments
+    *_, dataset, state = arguments
     workspace = current()
     jobs = _under_way(dataset)
-    specs = [_spec(ctx.states_list[:4], dataset, form)]
+    specs = [_spec(ctx.states_list[:4], dataset, state)]
     done = [make_spec(job.arguments["spec"]) for job in jobs]
     if ctx.triggered_id["run"] == "ladder":
         specs = ladder(specs[0], workspace.dataset(dataset))
@@ -245,9 +229,8 @@ def _submit(clicks: list[int], *arguments: Any) -> Any:
     record = workspace.get(DatasetRecord, dataset)
     for spec in specs:
         if spec not in done:
-            jobs.append(
-                workspace.submit("fit", spec.title, record, spec=spec.model_dump(mode="json"), start=form["start"])
-            )
+            settings = spec.model_dump(mode="json")
+            jobs.append(workspace.submit("fit", spec.title, record, spec=settings, start=state["start"]))
     if not jobs:
         go_to("/compare", dataset=dataset)
     return [job.id for job in jobs]

@@ -6,12 +6,9 @@ from dash import Input, callback
 
 from components import view
 from components.parts import register_page, select
-from modelcore import Histories
-from modelcore.families.rate_severity import results
-from modelcore.irt.baseline import baseline_table
 from pages.common.selection import FIT, Selected, fit_page
 
-register_page(__name__, "/baseline", "Baseline table", "Results", 19)
+register_page(__name__, "/baseline", "Baseline table", "Results", 19, view="baseline_table")
 
 
 @fit_page("Baseline table", "/baseline")
@@ -24,5 +21,6 @@ def layout(selected: Selected) -> list[Any]:
 @callback(view.output("baseline"), Input("baseline-by", "value"), FIT)
 def _table(by: str | None, fit: str) -> dict[str, Any]:
     selected = Selected.of(fit)
-    table: Any = results.baseline_table if isinstance(selected.data, Histories) else baseline_table
-    return view.content(table(selected.fit, selected.data, by))
+    if selected.family.baseline_table is None:
+        raise selected.family.lacks("baseline table")
+    return view.content(selected.family.baseline_table(selected.fit, selected.data, by))

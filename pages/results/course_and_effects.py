@@ -9,13 +9,13 @@ from dash import Input, callback, no_update
 import modelcore
 from components import view
 from components.figures.effects import trajectory_figure
-from components.parts import ITEM_MODELS, empty_state, register_page, select, switch_between
+from components.parts import empty_state, register_page, select, switch_between
 from modelcore.data.mapping import DAYS_IN
 from modelcore.irt.effects import observed_course
 from pages.common.selection import FIT, Selected, fit_page
 from workspace.server import current
 
-register_page(__name__, "/effects", "Course and effects", "Results", 21, ITEM_MODELS, needs_data=False)
+register_page(__name__, "/effects", "Course and effects", "Results", 21, view="course_and_effects", needs_data=False)
 _SCALES = {"points": "Total score (raw points)", "severity": "Severity θ"}
 
 
@@ -40,7 +40,7 @@ def layout(selected: Selected) -> list[Any]:
             *cards,
             empty_state("This fit has no covariates and no treatment arm.", selected.refit_link("Add some")),
         ]
-    first = round(fit.last_day) if fit.time_unit == "days" else min(1, round(fit.last_day / DAYS_IN["years"], 2))
+    first = round(round(fit.usual_day) / DAYS_IN[fit.time_unit], 2)
     when = dmc.NumberInput(
         id="effects-time", label=f"After how many {fit.time_unit}", value=first, min=0, debounce=300, w=200
     )

@@ -8,10 +8,10 @@ from dash import Input, callback
 import modelcore
 from components import view
 from components.figures.items import information_figure, ranking_figure
-from components.parts import ITEM_MODELS, domain_switch, options, register_page
+from components.parts import domain_switch, options, register_page
 from pages.common.selection import FIT, Selected, fit_page
 
-register_page(__name__, "/information", "Information", "Results", 23, ITEM_MODELS, needs_data=False)
+register_page(__name__, "/information", "Information", "Results", 23, view="information", needs_data=False)
 _PERCENTILES = (0.5, 1, *range(2, 99, 2), 99, 99.5)
 
 
@@ -34,12 +34,14 @@ def layout(selected: Selected) -> list[Any]:
         miw=280,
         ml="lg",
     )
+    reading = "The higher the curve, the more one answer says about a patient of that severity (Fisher information)."
+    if selected.fit.has_memory:
+        reading += " Consecutive days do not add up."
     return [
         view.view(
             "information",
             "What each item tells about whom",
-            "The higher the curve, the more one answer says about a patient of that severity (Fisher information)."
-            + " Consecutive days do not add up." * (selected.fit.time_unit == "days"),
+            reading,
             domain_switch("information-domain", selected.fit.severities),
             dmc.InputWrapper(slider, label="Patient's percentile of severity", flex=1),
             picked,

@@ -5,12 +5,12 @@ from typing import Any
 from dash import Input, callback
 
 from components import view
-from components.parts import ITEM_MODELS, domain_switch, register_page, select, switch_between
+from components.parts import domain_switch, register_page, select, switch_between
 from modelcore.irt.curves import CurveKind
 from pages.common.item_curves import curves_content
 from pages.common.selection import FIT, Selected, fit_page
 
-register_page(__name__, "/curves", "Item curves", "Results", 22, ITEM_MODELS, needs_data=False)
+register_page(__name__, "/curves", "Item curves", "Results", 22, view="item_curves", needs_data=False)
 
 
 @fit_page("Item curves", "/curves")

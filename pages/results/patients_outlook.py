@@ -9,7 +9,7 @@ from dash import ALL, Input, Output, callback, ctx, no_update
 import modelcore
 from components import view
 from components.figures.events import outlook_figure
-from components.parts import EVENT_MODELS, card, register_page, select
+from components.parts import card, register_page, select
 from modelcore.common.words import counted
 from modelcore.data.groups import as_groups
 from modelcore.families.rate_severity.model import EventFit
@@ -17,7 +17,7 @@ from modelcore.families.rate_severity.outlook import bounds_of
 from modelcore.parameters.variables import levels_of
 from pages.common.selection import FIT, Selected, fit_page
 
-register_page(__name__, "/outlook", "Patient's outlook", "Results", 26, EVENT_MODELS, needs_data=False)
+register_page(__name__, "/outlook", "Patient's outlook", "Results", 26, view="patients_outlook", needs_data=False)
 _COVARIATES, _HISTORY = {"covariate": ALL}, {"history": ALL}
 _FIELDS = {
     "past_years": ("Past period, in years", 1), "events": ("Events in that period", 1), "severe": ("Of them severe", 0),
@@ -85,7 +85,7 @@ def layout(selected: Selected) -> list[Any]:
 )
 def _outlook(_: list[Any], __: list[Any], fit: str) -> tuple[Any, Any]:
     covariates, history = (
-        {next(iter(each["id"].values())): each.get("value") for each in own} for own in ctx.inputs_list
+        {next(iter(each["id"].values())): each.get("value") for each in group} for group in ctx.inputs_list
     )
     model = Selected.of(fit).fit
     if {"", None} & {*covariates.values(), *history.values()}:

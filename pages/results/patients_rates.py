@@ -7,13 +7,13 @@ import pandas as pd
 import modelcore
 from components import view
 from components.figures.events import individuals_figure, map_figure
-from components.parts import EVENT_MODELS, register_page
+from components.parts import register_page
 from modelcore.data.groups import EVERYONE
 from modelcore.diagnostics.binning import grouped
 from modelcore.families.rate_severity.results import heterogeneity, population
 from pages.common.selection import Selected, fit_page
 
-register_page(__name__, "/individuals", "Patients' rates", "Results", 25, EVENT_MODELS)
+register_page(__name__, "/individuals", "Patients' rates", "Results", 25, view="patients_rates")
 
 
 @fit_page("Patients' rates", "/individuals")

@@ -8,12 +8,12 @@ from dash import callback, no_update
 import modelcore
 from components import view
 from components.figures.events import INTERACTIONS, forest_figure, interaction_figure
-from components.parts import EVENT_MODELS, empty_state, register_page
+from components.parts import empty_state, register_page
 from pages.common.selection import Selected, fit_page
 from pages.common.watch import Watch, finished
 from workspace.server import current
 
-register_page(__name__, "/ratios", "Rate and severity", "Results", 24, EVENT_MODELS, needs_data=False)
+register_page(__name__, "/ratios", "Rate and severity", "Results", 24, view="rate_and_severity", needs_data=False)
 watch = Watch("analyses")
 
 
@@ -26,7 +26,7 @@ def layout(selected: Selected) -> list[Any]:
         "The same fit with death counted the other way, and with rate and severity fitted separately. CVs are of the "
         "subjects' estimates."
     )
-    last = [view.view("sensitivity", "Sensitivity analyses", reading, watch.layout(jobs))] * has_data
+    last = [view.view("sensitivity", "Sensitivity analyses", reading, watch.layout(jobs))] if has_data else []
     if table.empty:
         return [empty_state("This fit has no covariates and no treatment.", selected.refit_link("Add some")), *last]
     readings = {

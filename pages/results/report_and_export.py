@@ -7,7 +7,7 @@ from dash import Input, Output, State, callback, dcc, no_update
 
 import modelcore
 from components.parts import card, register_page
-from components.report import Source, check_settings, report
+from components.report import Source, check_settings, has_checks, report
 from modelcore.api.exchange import command
 from pages.common.checks import request_checks
 from pages.common.selection import FIT, Selected, fit_page
@@ -54,6 +54,7 @@ def layout(selected: Selected) -> list[Any]:
     )
     cards = [
         dmc.SimpleGrid([reporting, exporting], cols={"base": 1, "sm": 2}),
+        dcc.Store(id="report-asked"),  # counts the presses, since the same jobs, or none, would be no news
         dcc.Download(id="report-file"),
         dcc.Download(id="export-file"),
     ]
@@ -66,25 +67,24 @@ def layout(selected: Selected) -> list[Any]:
     return [*cards, sharing_card(selected)]
 
 
-@callback(watch.jobs, Input("report-go", "n_clicks"), FIT, prevent_initial_call=True)
-def _check_first(_: int, fit: str) -> list[str]:
+@callback(watch.jobs, Output("report-asked", "data"), Input("report-go", "n_clicks"), FIT, prevent_initial_call=True)
+def _check_first(clicks: int, fit: str) -> tuple[list[str], int]:
     selected = Selected.of(fit)
-    return (
-        [request_checks(fit, **dict(check_settings(selected.fit)))] if selected.data and selected.fit.converged else []
-    )
+    if not (selected.data and has_checks(selected.fit)):
+        return [], clicks
+    return [request_checks(fit, **dict(check_settings(selected.fit)))], clicks
 
 
 @callback(
     Output("report-file", "data"),
     watch.news,
-    Input(watch.jobs.component_id, "modified_timestamp"),
+    Input("report-asked", "data"),
     State(watch.jobs.component_id, "data"),
-    State("report-go", "n_clicks"),
     _WITH_SUBJECTS,
     FIT,
     prevent_initial_call=True,
 )
-def _report(news: list[Any], _: int, wanted: list[str], clicks: int | None, with_subjects: bool, fit: str) -> Any:
+def _report(news: list[Any], clicks: int | None, wanted: list[str], with_subjects: bool, fit: str) -> Any:
     jobs = finished(news)
     if not clicks or [job.id for job in jobs] != wanted:
         return no_update

@@ -9,9 +9,9 @@ import modelcore
 from components import view
 from components.figures import data_report as figures
 from components.figures.style import score_colours
-from components.forms.fields import arms
 from components.parts import address, card, figures_row, folded, link_button, notes, register_page, select
 from modelcore.data.arms import treatment_column
+from modelcore.families.form import possible_arms
 from pages.common.downloads import Download
 from pages.common.selection import DATASET, dataset_page
 from workspace.records import DatasetRecord
@@ -25,7 +25,7 @@ download = Download("changes")
 def layout(record: DatasetRecord, _: dict[str, str]) -> list[Any]:
     data = current().dataset(record.id)
     tables = current().remembered(record, modelcore.data_report, None)
-    groups = arms(data)
+    groups = possible_arms(data)
     by = select(
         "report-by",
         None,

@@ -5,6 +5,7 @@ import dash_mantine_components as dmc
 from dash import html
 
 from components.parts import card, page, register_page
+from modelcore.families import families
 
 register_page(__name__, "/guide", "Guide", "Start", 3, needs_data=False)
 
@@ -19,21 +20,6 @@ _IDEAS = {
     ),
     "Intervals and bands": "The range that holds the true value, or the simulated studies, 95 times in 100.",
     "Power": "The chance that a trial finds an effect that is really there.",
-}
-_MODELS = {
-    "Daily diaries": (
-        "For EXACT and other diaries. Each patient has a severity that drifts over time, and each item has its own "
-        "way of following it. Today's answer tends to repeat yesterday's; MET is the number of days for which it "
-        "does."
-    ),
-    "Clinic visits": (
-        "For MDS-UPDRS and other questionnaires. Each part has its own severity, which starts and progresses "
-        "differently in each patient. The model shows how fast, and in whom."
-    ),
-    "Exacerbations": (
-        "Some patients have events more often than others, and some have worse ones. The model keeps the two apart, "
-        "shows what a treatment does to each, and learns a patient's outlook from their history."
-    ),
 }
 _VIEWS = {
     "/data": "Who is in a study, what is missing, and what import changed. Look here before a fit.",
@@ -69,11 +55,12 @@ def _explained(words: dict[str, str]) -> html.Dl:
 
 
 def layout(**_: str) -> dmc.Stack:
-    views = {own["name"]: _VIEWS[own["path"]] for own in dash.page_registry.values() if own["path"] in _VIEWS}
+    models = {family.title: family.about for family in families().values() if family.about}
+    views = {entry["name"]: _VIEWS[entry["path"]] for entry in dash.page_registry.values() if entry["path"] in _VIEWS}
     return page(
         "Guide",
         "What the models and the pages mean. The menu lists the pages that suit the model you have open.",
         card("Four ideas", _explained(_IDEAS)),
-        card("The three models", _explained(_MODELS)),
+        card("The models", _explained(models)),
         card("The pages", _explained(views)),
     )

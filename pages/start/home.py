@@ -2,11 +2,15 @@
 
 from typing import Any
 
+import dash
 import dash_mantine_components as dmc
 from dash import ALL, Input, callback, ctx, html
 
 from components.drop_zone import drop_zone
 from components.parts import address, card, link_button, page, register_page
+from modelcore.families import examples, families
+from modelcore.families.family import Example
+from pages.common.selection import suits
 from pages.common.shell import go_to
 from pages.common.watch import Watch, finished
 from workspace.records import DatasetRecord, Job
@@ -14,18 +18,6 @@ from workspace.server import UPLOAD_ROUTE, current, host
 
 register_page(__name__, "/", "Home", "Start", 0, needs_data=False)
 watch = Watch("example")
-_EXAMPLES = {
-    "study": (
-        "Open the example study",
-        "A year of EXACT diaries from 127 COPD patients, after Germovsek et al. (2019).",
-    ),
-    "trial": ("Open the example trial", "Twelve weeks of EXACT in two arms, with a benefit that builds up."),
-    "parkinson": (
-        "Open the Parkinson study",
-        "MDS-UPDRS visits of 3,573 patients, after Zou et al. (2022), with illustrative items.",
-    ),
-    "events": ("Open the exacerbation trial", "Exacerbations of 1,107 COPD patients, after Sadatsafavi et al. (2016)."),
-}
 
 
 def layout(**_: str) -> dmc.Stack:
@@ -46,22 +38,12 @@ def layout(**_: str) -> dmc.Stack:
         zone,
         dmc.Text("CSV and other text, Excel, SAS, SPSS, Stata, Parquet, or an exported fit.", size="sm", c="dimmed"),
     )
-    offers = [
-        dmc.Stack(
-            [dmc.Text(about, size="sm"), dmc.Group(dmc.Button(label, id={"example": name}, variant="light"))], gap=6
-        )
-        for name, (label, about) in _EXAMPLES.items()
-    ]
-    examples = card(
+    offers = [_offer(example) for example in examples().values()]
+    simulated = card(
         "Or try a simulated example",
         dmc.Text("Each doubles as a template for your own file.", size="sm", c="dimmed"),
         *offers,
     )
-    published = [
-        link_button("Explore the EXACT questions", address("/items", fit="EXACT")),
-        link_button("Explore MDS-UPDRS (illustrative)", address("/items", fit="MDS-UPDRS"), variant="light"),
-        link_button("Design a trial", address("/what-if"), variant="light"),
-    ]
     recent = [
         dmc.Text(
             [
@@ -77,10 +59,35 @@ def layout(**_: str) -> dmc.Stack:
         "From symptom scores to a fitted model, in seconds",
         "See which questions tell patients apart, how severity changes, and whether the model reproduces your data.",
         watch.layout([job for job in current().all(Job, kind="example") if job.active]),
-        card("No data? Start from a published model", dmc.Group(published, gap="xs")),
-        dmc.SimpleGrid([upload, examples], cols={"base": 1, "sm": 2}),
+        card("No data? Start from a published model", dmc.Group(_published_links(), gap="xs")),
+        dmc.SimpleGrid([upload, simulated], cols={"base": 1, "sm": 2}),
         card("Recent datasets", *recent, _keeping()) if recent else None,
     )
+
+
+def _offer(example: Example) -> dmc.Stack:
+    button = dmc.Button(example.button, id={"example": example.key}, variant="light")
+    return dmc.Stack([dmc.Text(example.about, size="sm"), dmc.Group(button)], gap=6)
+
+
+def _published_links() -> list[dmc.Anchor]:
+    """The first one stands out."""
+    targets = {
+        family.published.button: address(_first_view(family.name), fit=family.published.id)
+        for family in families().values()
+        if family.published and family.published.button
+    }
+    targets["Design a trial"] = address("/what-if")
+    return [
+        link_button(label, href, variant="light" if position else "filled")
+        for position, (label, href) in enumerate(targets.items())
+    ]
+
+
+def _first_view(model: str) -> str:
+    """The path of the first page in the navigation that shows a fit of this model without data."""
+    of_fits = [entry for entry in dash.page_registry.values() if entry.get("section") in ("Explore", "Results")]
+    return next(entry["path"] for entry in of_fits if suits(entry, model, has_data=False))
 
 
 def _keeping() -> dmc.Anchor | None:
@@ -96,4 +103,6 @@ def _open_example(_: list[int]) -> list[str]:
 @callback(watch.news, prevent_initial_call=True)
 def _on_to_the_fit(news: list[Any]) -> None:
     if jobs := finished(news):
-        go_to("/fit", dataset=jobs[0].result)
+        example = examples()[jobs[0].arguments["example"]]
+        model = next(family.name for family in families().values() if example in family.examples)
+        go_to("/fit", dataset=jobs[0].result, model=model)

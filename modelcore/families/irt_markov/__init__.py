@@ -6,6 +6,7 @@ from modelcore.data.dataset import Dataset
 from modelcore.families.family import Family, Flag, Published
 from modelcore.families.irt_markov.example import EXAMPLES, rehearse
 from modelcore.families.irt_markov.fitting import fit_diary, ladder, pose
+from modelcore.families.irt_markov.form import FORM
 from modelcore.families.irt_markov.met import MET_FORMS
 from modelcore.families.irt_markov.model import DiaryFit, DiarySpec
 from modelcore.families.irt_markov.published import published_exact
@@ -24,6 +25,7 @@ FAMILY = Family(
     pose=pose,
     estimate=fit_diary,
     suits=lambda data: data.is_diary,
+    form=FORM,
     ladder=ladder,
     ladder_button="Fit the paper's six variants",
     flags=(Flag("met", "how long answers are remembered (default: linear in time)", choices=tuple(MET_FORMS)),),

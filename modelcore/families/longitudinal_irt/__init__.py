@@ -8,6 +8,7 @@ from modelcore.families.item_models import ITEM_METHODS, ITEM_VIEWS
 from modelcore.families.longitudinal_irt.command import FLAGS, items_of_domains
 from modelcore.families.longitudinal_irt.example import EXAMPLES, rehearse
 from modelcore.families.longitudinal_irt.fitting import fit_visits, ladder, pose
+from modelcore.families.longitudinal_irt.form import FORM
 from modelcore.families.longitudinal_irt.memory import fitting_mb
 from modelcore.families.longitudinal_irt.model import VisitFit, VisitSpec
 from modelcore.families.longitudinal_irt.published import published_updrs
@@ -25,6 +26,7 @@ FAMILY = Family(
     pose=pose,
     estimate=fit_visits,
     suits=lambda data: not data.is_diary,
+    form=FORM,
     ladder=ladder,
     ladder_button="Fit the paper's variants",
     flags=FLAGS,

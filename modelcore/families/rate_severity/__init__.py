@@ -8,6 +8,7 @@ from modelcore.families.family import Family, Flag, Published
 from modelcore.families.rate_severity.checks import EventChecks
 from modelcore.families.rate_severity.example import EXAMPLES, rehearse
 from modelcore.families.rate_severity.fitting import fit_events, ladder, pose
+from modelcore.families.rate_severity.form import FORM
 from modelcore.families.rate_severity.hazards import BASELINES
 from modelcore.families.rate_severity.model import RANDOM_EFFECTS, EventFit, EventSpec
 from modelcore.families.rate_severity.published import published_macro
@@ -31,6 +32,7 @@ FAMILY = Family(
     fit=EventFit,
     pose=pose,
     estimate=fit_events,
+    form=FORM,
     ladder=ladder,
     ladder_button="Compare hazards and random effects",
     flags=(
