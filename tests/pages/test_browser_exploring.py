@@ -157,3 +157,9 @@ def test_an_unrecognised_control_is_asked_for_and_figures_follow_the_systems_the
     light = paper.evaluate("svg => svg.style.background")
     user.page.emulate_media(color_scheme="dark")
     until(lambda: paper.evaluate("svg => svg.style.background") != light, 20)
+
+
+def test_a_fit_without_checks_gives_its_report_at_every_press(user):
+    user.visit("/export?fit=MACRO")
+    for _ in range(2):
+        assert b"joint frailty model" in user.download(user.page.get_by_role("button", name="Download the report"))
