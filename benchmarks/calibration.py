@@ -12,7 +12,6 @@ from joblib import Parallel, delayed, parallel_config
 import modelcore
 from modelcore.common.compiled import cores, serially
 from modelcore.diagnostics.bands import share_inside
-from modelcore.estimation.marginal import posterior_at
 from modelcore.families import families
 from modelcore.families.rate_severity.published import SPEC as EVENTS
 
@@ -75,7 +74,7 @@ def true_values(setting, fit):
 def loglik_at(fit, data, values):
     """With a rule that the next one confirms, as the fit's own is."""
     likelihood = fit.likelihood(fit.rows(data))
-    posterior = posterior_at(likelihood, values, fit.random_effects.loadings(values))
+    posterior = likelihood.at_values(values).posterior
     everyone = np.arange(len(likelihood.work))
     return posterior.refine(np.full(len(everyone), -1), np.zeros(len(everyone)), 10 * likelihood.tolerances)[1].sum()
 

@@ -9,7 +9,7 @@ import dash_mantine_components as dmc
 from dash import html
 
 from modelcore.common.errors import Problem
-from modelcore.fits.fit import Check
+from modelcore.estimation.health import Check
 
 _HEALTH = {"ok": ("green", "OK"), "warning": ("yellow", "Check"), "failed": ("red", "Failed")}
 

@@ -7,8 +7,8 @@ import shlex
 from cli import main
 from modelcore.api.fitting import make_spec
 from modelcore.data.mapping import Mapping
-from tests.data.test_reading import read
 from tests.support.helpers import ROOT
+from tests.support.small_files import read
 
 
 def blocks(page, language):

@@ -22,7 +22,7 @@ from modelcore.data.preview import preview
 from modelcore.data.reading import read_files
 from modelcore.diagnostics.bands import Replicated
 from modelcore.families import examples, families, family_of
-from modelcore.fits.fit import Spec
+from modelcore.fits.model import Spec
 from workspace.failures import without_values
 from workspace.interrupts import CancelledError
 from workspace.records import File

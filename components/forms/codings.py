@@ -12,7 +12,7 @@ from modelcore.common.errors import refusal
 from modelcore.data.arms import recognised_control
 from modelcore.data.groups import as_groups
 from modelcore.families.form import ARM, Answers, Form
-from modelcore.fits.fit import Spec
+from modelcore.fits.model import Spec
 
 CODINGS = {"reference": ALL}
 _CONTROL = ""  # the control arm's place among the codings; no column has an empty name

@@ -8,7 +8,7 @@ import dash_mantine_components as dmc
 from components.forms.scenario_fields import MOST_ARMS, OWN_ITEMS, field, number_box, reach_of, slider_with_box
 from components.parts import folded, options, pairs_of, select
 from modelcore.irt.trials.endpoint import named_endpoints
-from modelcore.trials.design import structural_values
+from modelcore.trials.design import overridable
 from modelcore.trials.scenario import MAX_PATIENTS, MAX_TRIALS, Arm, Scenario, in_domain
 
 _RATIOS = {"rate_ratio": "Rate ratio", "odds_ratio": "Odds ratio of severe"}
@@ -163,12 +163,11 @@ def _mix(fit: Any, scenario: Scenario) -> list[Any]:
 
 
 def _overrides(fit: Any, scenario: Scenario) -> list[Any]:
-    status = fit.table()["status"]
     boxes = []
-    for name, value in structural_values(fit).items():
-        label = f"{name} (assumed)" if status.get(name) == "assumed" else name
+    for name, fitted in overridable(fit).items():
+        label = f"{name} (assumed)" if fitted.status == "assumed" else name
         given = scenario.overrides.get(name)
-        boxes.append(number_box(("overrides", name), label, given, placeholder=f"{value:.3g}", size="xs"))
+        boxes.append(number_box(("overrides", name), label, given, placeholder=f"{fitted.estimate:.3g}", size="xs"))
     return boxes
 
 

@@ -89,7 +89,7 @@ def _estimates(fit: Fit) -> tuple[pd.DataFrame, pd.DataFrame]:
     if fit.sampling:
         table = table.drop(columns="model_se")
     table = table.reset_index().dropna(axis=1, how="all")
-    is_item = table["parameter"].str.match(r"[ab]\[")
+    is_item = table["parameter"].map(fit.roles()) == "item"
     return table[~is_item], table[is_item].drop(columns=["p", "meaning"], errors="ignore")
 
 

@@ -7,7 +7,8 @@ from modelcore.data.dataset import Data, Dataset
 from modelcore.data.histories import Histories
 from modelcore.families import family_of
 from modelcore.families.family import Family
-from modelcore.fits.fit import Fit, Spec
+from modelcore.fits.fit import Fit
+from modelcore.fits.model import Spec
 
 _KINDS: dict[type, str] = {
     Dataset: "a questionnaire's answers",

@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 from importlib.metadata import version
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,8 +20,8 @@ from modelcore.data.formats import check_parquet
 from modelcore.data.mapping import Mapping
 from modelcore.data.reading import read_stored
 from modelcore.data.subjects import subject_columns
-from modelcore.fits.fit import Fit, Spec
-from modelcore.irt.model import IrtFit
+from modelcore.fits.fit import Fit
+from modelcore.fits.model import Spec
 
 FORMAT = 2
 SIGNATURE = b'{"symptrace_fit":'
@@ -74,7 +74,8 @@ def import_fit(text: str | bytes) -> Exported:
         if content["symptrace_fit"] > FORMAT:
             raise refusal("This fit was exported by a newer Symptrace.", "Upgrade to open it.")
         fit, data = load_fit(json.dumps(content["fit"])), None
-        _try_out(fit)
+        if not fit.is_sound():
+            raise ValueError
         if "data" in content:
             check_parquet(rows := base64.b64decode(content["data"], validate=True))
             data = read_stored(io.BytesIO(rows))
@@ -85,32 +86,6 @@ def import_fit(text: str | bytes) -> Exported:
         raise
     except Exception as error:  # whatever an edited file makes the model trip over
         raise refusal("This file of a fit is damaged.", "Export it again.") from error
-
-
-def _try_out(fit: Fit) -> None:
-    """The kernels trust their input, so a file's parts must agree before any of them runs."""
-    values, size = fit.values, len(fit.parameters)
-    sound: list[Any] = [np.shape(matrix) == (size, size) for matrix in (fit.covariance, fit.sandwich) if matrix]
-    sound.append(
-        fit.degrees_of_freedom is None or (len(fit.degrees_of_freedom) == size and min(fit.degrees_of_freedom) >= 1)
-    )
-    sound.append(len(fit.table()) > 0 and np.isfinite(fit.random_effects.loadings(values)).all())  # type: ignore[attr-defined]
-    if isinstance(fit, IrtFit):
-        sound += [
-            1 < len(item.scores) <= 15
-            and (np.diff(item.scores) > 0).all()
-            and (np.diff(item.thresholds(values)) > 0).all()
-            for item in fit.items
-        ]
-        sound += [
-            item.lowest <= item.scores[0] and item.scores[-1] <= item.highest < item.lowest + 15 for item in fit.items
-        ]
-        sound += [
-            np.isfinite(severity.level(values)) and bool(fit.items_of(name))
-            for name, severity in fit.severities.items()
-        ]
-    if not all(sound):
-        raise ValueError
 
 
 def _try_on(fit: Fit, data: Data) -> None:

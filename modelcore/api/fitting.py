@@ -17,7 +17,8 @@ from modelcore.common.words import listing
 from modelcore.data.dataset import Data, Dataset
 from modelcore.families import families, family_of
 from modelcore.families.family import Family
-from modelcore.fits.fit import Fit, Spec, Study
+from modelcore.fits.fit import Fit
+from modelcore.fits.model import Spec, Study
 from modelcore.fits.upgrades import upgraded
 
 
@@ -136,10 +137,8 @@ def _family_to_fit(spec: Spec, data: Data) -> Family:
 
 def preview(data: Data, spec: Spec) -> tuple[Study, list[str]]:
     """The rows that a fit would use, and the parameters that it could hold fixed."""
-    model, study, problem = _family_to_fit(spec, data).pose(data, spec, None)
-    # A model has `fixable` if users know its parameters by other names than the estimation does.
-    fixable = model.fixable(problem) if hasattr(model, "fixable") else list(problem.scales)
-    return study, fixable
+    model, study, objective = _family_to_fit(spec, data).pose(data, spec, None)
+    return study, model.fixable(objective)
 
 
 def ladder(spec: Spec, data: Data) -> list[Spec]:

@@ -6,7 +6,7 @@ from modelcore.data.dataset import Data
 from modelcore.data.limits import MAX_UNPACKED_BYTES
 from modelcore.families import family_of
 from modelcore.families.memory import MB, PROCESS_MB
-from modelcore.fits.fit import Spec
+from modelcore.fits.model import Spec
 
 _PACKED = (b"PK\x03\x04", b"\x1f\x8b", b"PAR1")
 

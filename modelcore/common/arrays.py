@@ -1,4 +1,6 @@
-"""Small helpers for arrays whose rows come in runs."""
+"""Small helpers for arrays."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,9 +14,20 @@ def run_starts(labels: Array) -> Array:
 
 def member_rows(starts: Array, members: Array) -> tuple[Array, Array]:
     """The rows of some runs, one run after the other, and how many each has."""
-    counts = starts[members + 1] - starts[members]
-    return np.arange(counts.sum()) + np.repeat(starts[members + 1] - counts.cumsum(), counts), counts
+    firsts, ends = starts[members], starts[members + 1]
+    counts = ends - firsts
+    if (counts == 1).all():
+        return firsts, counts
+    return np.arange(counts.sum()) + np.repeat(ends - counts.cumsum(), counts), counts
 
 
 def ratio(counts: Array, totals: Array) -> Array:
     return counts / np.where(totals > 0, totals, np.nan)
+
+
+def stack_columns(columns: Sequence[Array | float], count: int) -> Array:
+    """A matrix of `count` rows, from columns of that length and from numbers."""
+    result = np.empty((count, len(columns)))
+    for index, column in enumerate(columns):
+        result[:, index] = column
+    return result

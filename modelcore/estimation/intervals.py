@@ -63,7 +63,7 @@ def wald(
         with np.errstate(all="ignore"):
             positive = np.where(se < estimate, estimate * np.exp(errors * se / estimate), np.maximum(plain, 0))
             correlation = np.tanh(np.arctanh(estimate) + errors * se / (1 - estimate**2))
-        return np.select([scale == "log", scale == "correlation"], [positive, correlation], plain)
+        return np.select([np.isin(scale, ["positive", "sd"]), scale == "correlation"], [positive, correlation], plain)
 
     critical = stdtrit(degrees_of_freedom, 0.975)
     p = 2 * stdtr(degrees_of_freedom, -np.abs(estimate) / np.where(se > 0, se, np.nan))

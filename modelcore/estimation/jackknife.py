@@ -19,7 +19,7 @@ from scipy.linalg import lstsq
 from scipy.sparse import csr_array
 
 from modelcore.common.types import Array
-from modelcore.estimation.problem import WorkingRows
+from modelcore.estimation.objective import WorkingModel
 
 _SMALL_LEVERAGE = 0.05  # up to here, (I − G)⁻¹ is I + G to a quarter of a percent
 _FULL_LEVERAGE = 1 - 1e-8  # a subject who alone determines a direction has no score along it to scale up
@@ -34,8 +34,8 @@ class Jackknife(NamedTuple):
 class _Leverages:
     """Each subject's share Gᵢ = Rᵢ′Rᵢ of the information on the mean, in a basis where the shares add up to I."""
 
-    def __init__(self, rows: WorkingRows, design: Array, loadings: Array, subjects: int) -> None:
-        residuals, owners = _after_random_effects(rows, design, loadings, subjects)
+    def __init__(self, rows: WorkingModel, design: Array, subjects: int) -> None:
+        residuals, owners = _after_random_effects(rows, design, subjects)
         amounts, axes = np.linalg.eigh(residuals.T @ residuals)
         informed = amounts > 1e-12 * amounts.max(initial=0)
         self.basis = axes[:, informed] / np.sqrt(amounts[informed])
@@ -64,14 +64,12 @@ class _Leverages:
         return parts / np.maximum(parts.sum(axis=0), 1e-300)
 
 
-def jackknife(
-    scores: Array, information: Array, rows: WorkingRows, loadings: Array, packing: Array, reporting: Array
-) -> Jackknife:
+def jackknife(scores: Array, information: Array, rows: WorkingModel, packing: Array, reporting: Array) -> Jackknife:
     """Of the reported parameters. `scores` and `information` are in the optimiser's coordinates; `packing` and
     `reporting` are the Jacobians of the likelihood's parameters and of the reported ones in those."""
     subjects = len(scores)
     free_directions, mixing = _free_directions(rows.directions, packing)
-    leverages = _Leverages(rows, rows.design @ mixing, loadings, subjects)
+    leverages = _Leverages(rows, rows.design @ mixing, subjects)
     mean_directions = free_directions @ leverages.basis
     row_shares = np.bincount(rows.subject, minlength=subjects) / len(rows.subject)
 
@@ -98,22 +96,20 @@ def jackknife(
 
 def _free_directions(directions: Array, packing: Array) -> tuple[Array, Array]:
     """The mixtures of the mean's directions that no fixed parameter blocks: in coordinates, and as weights."""
-    wanted = np.zeros((len(packing), directions.shape[1]))
-    wanted[: len(directions)] = directions
     if not packing.size:
-        return np.zeros((0, 0)), np.zeros((wanted.shape[1], 0))
-    nearest = lstsq(packing, wanted, lapack_driver="gelsy")[0]
-    _, misses, mixtures = np.linalg.svd(packing @ nearest - wanted, full_matrices=False)
+        return np.zeros((0, 0)), np.zeros((directions.shape[1], 0))
+    nearest = lstsq(packing, directions, lapack_driver="gelsy")[0]
+    _, misses, mixtures = np.linalg.svd(packing @ nearest - directions, full_matrices=False)
     mixing = mixtures[misses < 1e-5].T
     return nearest @ mixing, mixing
 
 
-def _after_random_effects(rows: WorkingRows, design: Array, loadings: Array, subjects: int) -> tuple[Array, Array]:
+def _after_random_effects(rows: WorkingModel, design: Array, subjects: int) -> tuple[Array, Array]:
     """Rows R and their subjects, with Rᵢ′Rᵢ = Xᵢ′Vᵢ⁻¹Xᵢ: what is left of the design after a ridge regression on
     each subject's random effects, and that regression's coefficients."""
     root = np.sqrt(np.maximum(rows.information, 0))[:, None]
-    fixed, random = root * design, root * (rows.by_effect @ loadings)
-    by_subject, effects = _summing(rows.subject, subjects), len(loadings)
+    fixed, random = root * design, root * rows.random_design
+    by_subject, effects = _summing(rows.subject, subjects), random.shape[1]
     precision = np.stack([by_subject @ (random * column[:, None]) for column in random.T], axis=1) + np.eye(effects)
     cross = np.stack([by_subject @ (fixed * column[:, None]) for column in random.T], axis=1)
     coefficients = np.linalg.inv(precision) @ cross

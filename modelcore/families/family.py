@@ -12,10 +12,12 @@ from modelcore.common.types import Progress, Tables
 from modelcore.data.dataset import Data
 from modelcore.diagnostics.bands import Replicated
 from modelcore.estimation.estimate import estimate
+from modelcore.estimation.objective import Objective
 from modelcore.families.form import Form
 from modelcore.families.memory import usual_fitting_mb
 from modelcore.families.plain_form import plain_form
-from modelcore.fits.fit import Fit, Spec, Study
+from modelcore.fits.fit import Fit
+from modelcore.fits.model import Model, Spec, Study
 from modelcore.trials.design import Design
 
 
@@ -58,7 +60,9 @@ class Family:
     data: type[Data]
     spec: type[Spec]
     fit: type[Fit]
-    pose: Callable[..., tuple[Any, Study, Any]]  # (data, spec, earlier fit) -> the model, its rows, what to estimate
+    pose: Callable[
+        ..., tuple[Model, Study, Objective]
+    ]  # (data, spec, earlier fit) -> the model, its rows, what to estimate
 
     # Fitting
     estimate: Callable[..., Fit] | None = None  # (data, spec, earlier fit, progress), where `fitted` must do more
@@ -94,8 +98,8 @@ class Family:
     def fitted(self, data: Data, spec: Spec, earlier: Fit | None, progress: Progress) -> Fit:
         if self.estimate:
             return self.estimate(data, spec, earlier, progress)
-        model, study, problem = self.pose(data, spec, earlier)
-        return self.fit(**dict(model), **estimate(problem, progress), study=study)
+        model, study, objective = self.pose(data, spec, earlier)
+        return self.fit(**dict(model), **estimate(objective, progress), study=study)
 
     @property
     def any_form(self) -> Form:

@@ -1,7 +1,7 @@
 """Roughly the most memory, in MB, that work on a dataset takes, going by the benchmark's measurements."""
 
 from modelcore.data.dataset import Data, Dataset
-from modelcore.fits.fit import Spec
+from modelcore.fits.model import Spec
 
 PROCESS_MB = 400
 MB = 2**20

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from pydantic.fields import FieldInfo
 
 from modelcore.families.form import ARM, Answers, Context, Control, Form, Row, arm_control, covariates_control
-from modelcore.fits.fit import Spec
+from modelcore.fits.model import Spec
 
 _ARM_FIELDS = ("treatment", "arm")  # as text, these name the column of the arms
 _KINDS: dict[Any, Any] = {bool: "switch", int: "integer", float: "number", str: "text"}

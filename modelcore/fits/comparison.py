@@ -1,7 +1,7 @@
 """Fits side by side. Only fits of the same answers are ever ranked together."""
 
 from collections.abc import Mapping, Sequence
-from itertools import combinations, pairwise
+from itertools import combinations, compress, pairwise
 from typing import Any, Literal
 
 import numpy as np
@@ -12,6 +12,8 @@ from scipy.special import fdtrc
 from modelcore.common.types import Array
 from modelcore.estimation.intervals import variance_ratios
 from modelcore.fits.fit import Fit
+from modelcore.fits.model import Study
+from modelcore.parameters.declaration import Parameter
 
 JOINED = " + "
 COLUMNS = [
@@ -38,16 +40,17 @@ def nesting(small: Fit, large: Fit) -> Literal["regular", "boundary"] | None:
     inner, outer = small.restrictions_within(large), large.restrictions_within(large)
     if inner is None or outer is None:
         return None
-    edge = False
-    for name in inner.keys() | outer.keys():
-        held = inner.get(name, small.when_absent(name))
-        held_outside = outer.get(name, large.when_absent(name))
+    declared = {parameter.identity: parameter for fit in (small, large) for parameter in fit.declared()}
+    at_edge = False
+    for identity in inner.keys() | outer.keys():
+        parameter = declared.get(identity)  # none for a difficulty, which is free wherever it is not fixed
+        absent = parameter.absent if parameter else None
+        held, held_outside = inner.get(identity, absent), outer.get(identity, absent)
         if held_outside is not None and (held is None or not np.isclose(held, held_outside)):
             return None
-        edge |= (
-            held_outside is None and held == 0 and name in large.parameters and large.parameters[name].scale == "log"
-        )
-    return "boundary" if edge else "regular"
+        if parameter and held_outside is None and held == 0:
+            at_edge |= parameter.scale in ("positive", "sd")
+    return "boundary" if at_edge else "regular"
 
 
 def compare(fits: Mapping[str, Fit] | Sequence[Fit], reference: str | None = None) -> pd.DataFrame:
@@ -85,20 +88,51 @@ def compare(fits: Mapping[str, Fit] | Sequence[Fit], reference: str | None = Non
 
 def _pairs_of_parts(fits: dict[str, Fit]) -> dict[str, Fit]:
     """Separate fits of two domains as the one model that they amount to: the joint one without its link."""
-    joints = [fit.study for fit in fits.values() if len(fit.study.parts) == 2]
-    pairs = {}
+    wholes = [fit.study for fit in fits.values() if len(fit.study.parts) == 2]
+    pairs: dict[str, Fit] = {}
     for (name, one), (other_name, other) in combinations(fits.items(), 2):
         alike = one.spec.model_dump(exclude={"parts", "fixed"}) == other.spec.model_dump(exclude={"parts", "fixed"})
-        whole = next((study for study in joints if study.parts == one.study.parts | other.study.parts), None)
+        whole = next((study for study in wholes if study.parts == one.study.parts | other.study.parts), None)
         if alike and whole and len(one.study.parts) == len(other.study.parts) == 1:
-            dic = {"dic": one.sampling.dic + other.sampling.dic} if one.sampling and other.sampling else {}
-            together = {
-                "study": whole, "loglik": one.loglik + other.loglik, "free": one.free + other.free,
-                "parameters": one.parameters | other.parameters, "converged": one.converged and other.converged,
-                "checks": one.checks + other.checks, "sampling": one.sampling and one.sampling.model_copy(update=dic),
-            } | _errors_together(one, other)  # fmt: skip
-            pairs[f"{name}{JOINED}{other_name}"] = one.model_copy(update=together)
+            pairs[f"{name}{JOINED}{other_name}"] = _together(one, other, whole)
     return pairs
+
+
+class _Pair(Fit):
+    """Two fits of different domains, with what a comparison asks of a fit."""
+
+    parts: tuple[Fit, Fit]
+
+    @property
+    def reuses_its_data(self) -> bool:
+        return any(part.reuses_its_data for part in self.parts)
+
+    def declared(self) -> list[Parameter]:
+        return [parameter for part in self.parts for parameter in part.declared()]
+
+    def restrictions_within(self, larger: Fit) -> dict[str, float | None] | None:
+        one, other = (part.restrictions_within(larger) for part in self.parts)
+        return None if one is None or other is None else one | other
+
+
+def _together(one: Fit, other: Fit, study: Study) -> _Pair:
+    sampling = None
+    if one.sampling and other.sampling:
+        sampling = one.sampling.model_copy(update={"dic": one.sampling.dic + other.sampling.dic})
+    return _Pair(
+        parts=(one, other),
+        spec=one.spec.model_copy(update={"fixed": one.spec.fixed | other.spec.fixed}),
+        study=study,
+        parameters=one.parameters | other.parameters,
+        loglik=one.loglik + other.loglik,
+        free=one.free + other.free,
+        converged=one.converged and other.converged,
+        checks=one.checks + other.checks,
+        shrinkage={},
+        iterations=0,
+        sampling=sampling,
+        **_errors_together(one, other),
+    )
 
 
 def _errors_together(one: Fit, other: Fit) -> dict[str, Any]:
@@ -156,11 +190,14 @@ def _test(fit: Fit, reference: Fit) -> list[int | float | str | None]:
 
 def _restrictions(small: Fit, large: Fit) -> Array:
     """A row of weights on the larger fit's parameters for each thing that the smaller one holds."""
-    inner, names = small.restrictions_within(large) or {}, list(large.parameters)
-    unit = dict(zip(names, np.eye(len(names)), strict=True))
-    held = [unit[name] for name in names if inner.get(name, small.when_absent(name)) is not None]
+    inner, declared = small.restrictions_within(large) or {}, large.declared()
+    unit = dict(zip(large.parameters, np.eye(len(declared)), strict=True))
+    is_held = [
+        inner.get(each.identity, each.absent) is not None or each.reported_name in small.spec.fixed for each in declared
+    ]
+    held = [unit[parameter.name] for parameter in compress(declared, is_held)]
     tied = [unit[one] - unit[other] for one, other in pairwise(small.tied_within(large))]
-    return np.reshape(held + tied, (-1, len(names)))
+    return np.reshape(held + tied, (-1, len(declared)))
 
 
 def _robust_p(small: Fit, large: Fit) -> float:

@@ -1,7 +1,7 @@
-"""A fitted model: estimates, their covariance and the fit's health. Families add their own coding."""
+"""A fitted model: estimates, their errors and the fit's health. Families add their own structure."""
 
 from collections.abc import Callable, Collection
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -9,54 +9,13 @@ from pydantic import ConfigDict, Field
 
 from modelcore.common.errors import refusal
 from modelcore.common.types import Array, Frozen, Values
-from modelcore.common.words import counted
+from modelcore.estimation.estimate import Fitted
+from modelcore.estimation.health import Check
 from modelcore.estimation.intervals import Estimates, by_draws, by_jackknife, wald
-from modelcore.estimation.problem import Scale
+from modelcore.fits.model import Model, Study
+from modelcore.parameters.declaration import Parameter, Role
 
-ROBUST_ERRORS = "Robust errors"  # the name of a check
-
-
-class Spec(Frozen):
-    """What to fit."""
-
-    model: str
-    covariates: tuple[str, ...] = ()
-    references: dict[str, str] = {}  # the reference group of a categorical column
-    control: str | None = None  # the control arm, if its name does not show it
-    fixed: dict[str, float] = {}
-
-    @property
-    def title(self) -> str:
-        return self.model
-
-
-class Parameter(Frozen):
-    estimate: float
-    scale: Scale = "linear"
-    status: Literal["estimated", "fixed", "boundary", "assumed"] = "estimated"
-
-
-class Check(Frozen):
-    name: str
-    status: Literal["ok", "warning", "failed"]
-    message: str
-
-
-class Study(Frozen):
-    """The rows that a fit used."""
-
-    subjects: int
-    rows: int
-    observations: int
-    observed: str = "answer"  # what `observations` counts
-    fingerprint: str
-    parts: dict[str, str] = {}  # the fingerprint of each named domain
-    simulated: bool = False
-    notes: tuple[str, ...] = ()
-
-    @property
-    def size(self) -> str:
-        return f"{counted(self.subjects, 'subject')} and {counted(self.observations, self.observed)}"
+_MOST_PRINTED = 30
 
 
 class Sampling(Frozen):
@@ -73,10 +32,13 @@ class Sampling(Frozen):
     effective_parameters: float
 
 
-class Fit(Frozen):
-    spec: Spec
+class Fit(Model):
+    """A model with its estimates. `table()` lists them, and `health` says whether they can be trusted."""
+
+    noun: ClassVar[str] = "a fit"  # for messages
+
     study: Study
-    parameters: dict[str, Parameter]
+    parameters: dict[str, Fitted]
     covariance: list[list[float]] | None  # the model's own, in the order of `parameters`; None unless converged
     sandwich: list[list[float]] | None  # the jackknife's
     degrees_of_freedom: list[float] | None  # of each parameter's jackknife variance
@@ -89,6 +51,20 @@ class Fit(Frozen):
     seconds: float = 0.0
     last_day: float = 0.0  # of the data
     sampling: Sampling | None = None  # with it, estimates are posterior means; `loglik` is still the maximum
+
+    def __repr__(self) -> str:
+        lines = [f"{self.spec.model}: {self.spec.title}"]
+        if self.study.observations:
+            lines.append(f"{self.study.size}; OFV {self.ofv:,.2f}; health: {self.health}")
+        table, roles = self.table(), self.roles()
+        shown = table.loc[[name for name in table.index if roles[name] != "item"][:_MOST_PRINTED]]
+        columns = shown[["estimate", "se", "lower", "upper", "p"]].dropna(axis=1, how="all")
+        lines.append(columns.to_string(float_format="{:.3g}".format, na_rep="", index_names=False))
+        if len(shown) < len(table):
+            lines.append(f"table() has {len(table) - len(shown)} more parameters.")
+        return "\n".join(lines)
+
+    __str__ = __repr__
 
     @property
     def values(self) -> dict[str, float]:
@@ -108,8 +84,9 @@ class Fit(Frozen):
 
     @property
     def health(self) -> str:
-        found = {check.status for check in self.checks}
-        return next((status for status in ("failed", "warning") if status in found), "ok")
+        """The worst of its checks: `ok`, `warning` or `failed`."""
+        statuses = {check.status for check in self.checks}
+        return next((status for status in ("failed", "warning") if status in statuses), "ok")
 
     @property
     def reuses_its_data(self) -> bool:
@@ -121,13 +98,22 @@ class Fit(Frozen):
         """The columns that split the fit's population into groups, the treatment first."""
         return []
 
-    def derived(self, values: Values) -> Values:
-        """Every reported parameter, in the order of the table, from those that are estimated."""
-        return values
+    def roles(self) -> dict[str, Role]:
+        """By each parameter's name, both as it is estimated and as it is reported."""
+        return {name: each.role for each in self.declared() for name in (each.name, each.reported_name)}
 
-    def meanings(self) -> dict[str, str]:
-        """Parameters in plain words."""
-        return {}
+    def is_sound(self) -> bool:
+        """Whether its parts agree. Kernels trust their input, so a fit from a file is asked before any of them runs."""
+        size, values = len(self.parameters), self.values
+        matrices = [matrix for matrix in (self.covariance, self.sandwich) if matrix is not None]
+        degrees = self.degrees_of_freedom
+        return (
+            {parameter.name for parameter in self.declared()} == values.keys()
+            and all(np.shape(matrix) == (size, size) for matrix in matrices)
+            and (degrees is None or (len(degrees) == size and min(degrees) >= 1))
+            and not self.table().empty
+            and bool(np.isfinite(self.random_effects.loadings(values)).all())
+        )
 
     def shareable(self) -> Self:
         """Without anything that describes a single subject."""
@@ -137,28 +123,43 @@ class Fit(Frozen):
         """With the terms that all arms share set to the control's, for a simulation to start from."""
         return self
 
-    def subject_estimates(self, data: Any) -> pd.DataFrame:
-        """Each subject's random effects at their posterior mode."""
-        raise NotImplementedError
-
     def restrictions_within(self, larger: "Fit") -> dict[str, float | None] | None:
-        """This fit in the parameters of another: each one's held value, or None where it is estimated."""
-        return dict.fromkeys(self.parameters) | self.held
+        """This fit in the parameters of another: by identity, each one's held value, or None where it is estimated.
 
-    @property
-    def held(self) -> dict[str, float]:
-        return {name: p.estimate for name, p in self.parameters.items() if p.status == "fixed"} | self.spec.fixed
+        None if the two models are of different forms.
+        """
+        if larger.spec.model != self.spec.model:
+            return None
+        held = {name: each.estimate for name, each in self.parameters.items() if each.status == "fixed"} | self.fixed
+        identities = {parameter.name: parameter.identity for parameter in self.declared()}
+        return {identities.get(name, name): value for name, value in (dict.fromkeys(self.parameters) | held).items()}
 
     def tied_within(self, larger: "Fit") -> list[str]:
         """Parameters of another fit that this one estimates as a single one."""
         return []
 
-    def when_absent(self, name: str) -> float | None:
-        """The value that leaving a parameter out of the model amounts to."""
-        return 0.0
+    def subject_estimates(self, data: Any) -> pd.DataFrame:
+        """Empirical Bayes estimates.
+
+        Args:
+            data: the data that were fitted, or others of the same kind.
+
+        Returns:
+            A row for each subject, with each random effect at its posterior mode.
+        """
+        rows, random = self.rows(data), self.random_effects
+        effects = self.likelihood(rows).at_values(self.values).effects
+        return pd.DataFrame(effects, pd.Index(rows.subject_ids, name="subject"), random.names)[list(random.meanings)]
 
     def draws(self, derived: bool = True) -> pd.DataFrame:
-        """The posterior draws by chain. Without `derived`, thresholds c stand in place of difficulties b."""
+        """The posterior draws of a Bayesian fit.
+
+        Args:
+            derived: False gives the parameters as they were estimated: thresholds c in place of difficulties b.
+
+        Returns:
+            A row for each chain and draw, and a column for each parameter.
+        """
         if self.sampling is None:
             raise refusal("This fit has no draws.", "Fit it by MCMC.")
         table = np.frombuffer(self.sampling.draws, "<f4").astype(float).reshape(-1, len(self.parameters))
@@ -194,28 +195,51 @@ class Fit(Frozen):
         return by_jackknife(results[0], gradient, model, jackknife, np.array(self.degrees_of_freedom)[used], scale)
 
     def table(self, derived: bool = True) -> pd.DataFrame:
-        """Estimates on the natural scale, with standard errors, RSE in percent, 95% intervals and two-sided p.
+        """The estimates, on their natural scales.
 
-        Without `derived`, the parameters as they were estimated: thresholds c in place of difficulties b.
+        Args:
+            derived: False gives the parameters as they were estimated: thresholds c in place of difficulties b, and
+                SDs in place of variances.
+
+        Returns:
+            A row for each parameter: `estimate`; the robust `se`, `rse` in percent, 95% `lower` and `upper`, and
+            two-sided `p`; the model's own error `model_se`; `status` and `meaning`. A Bayesian fit adds `r_hat` and
+            `ess`.
         """
-        report = self.derived if derived else dict
-        names = pd.Index(list(report(self.values)), name="parameter")
-        known = [self.parameters.get(name, Parameter(estimate=0)) for name in names]
-        scale = np.array([parameter.scale for parameter in known])
-        with np.errstate(all="ignore"):  # a discrimination that is fixed at zero leaves no difficulty
-            table = self.estimates(lambda values: np.column_stack(list(report(values).values())), scale=scale).frame()
-        table.index = names
+        declared = [each for each in self.declared() if not (derived and each.hidden)]
+        forms = [parameter.reported if derived else None for parameter in declared]
+        table = self._estimates_of(declared, derived)
+        table.index = pd.Index(
+            [(form or each).name for each, form in zip(declared, forms, strict=True)], name="parameter"
+        )
 
-        status = np.array([parameter.status for parameter in known], object)
-        unmoved = (status == "estimated") & (table["se"] <= 1e-7 * table["estimate"].abs())
-        status[unmoved | names.isin(self.spec.fixed)] = "fixed"
+        status = np.array([self.parameters[parameter.name].status for parameter in declared], object)
+        is_unmoved = (status == "estimated") & (table["se"] <= 1e-7 * table["estimate"].abs())
+        status[is_unmoved | table.index.isin(self.spec.fixed)] = "fixed"
         table.insert(3, "rse", (100 * table["se"] / table["estimate"].abs()).where(status == "estimated"))
-        table.loc[scale == "log", "p"] = np.nan
+        table.loc[[parameter.scale in ("positive", "sd") for parameter in declared], "p"] = np.nan
         if self.sampling:
-            table = table.assign(r_hat=names.map(self.sampling.r_hat), ess=names.map(self.sampling.ess))
+            table = table.assign(r_hat=table.index.map(self.sampling.r_hat), ess=table.index.map(self.sampling.ess))
         table.loc[(status == "fixed") | (table["se"] == 0), table.columns[1:]] = np.nan
-        meanings = self.meanings()
-        return table.assign(status=status, meaning=[meanings.get(name, "") for name in names])
+        meanings = [(form or each).meaning for each, form in zip(declared, forms, strict=True)]
+        return table.assign(status=status, meaning=meanings)
+
+    def _estimates_of(self, declared: list[Parameter], derived: bool) -> pd.DataFrame:
+        """The interval of a power, such as a variance, is that power of the parameter's own."""
+        forms = [parameter.reported if derived else None for parameter in declared]
+
+        def before_powers(values: Values) -> Array:
+            columns = [values[parameter.name] for parameter in declared]
+            divisors = [values[form.divisor] if form and form.divisor else 1.0 for form in forms]
+            return np.column_stack(
+                [each / np.where(by == 0, np.nan, by) for each, by in zip(columns, divisors, strict=True)]
+            )
+
+        table = self.estimates(before_powers, scale=np.array([parameter.scale for parameter in declared])).frame()
+        powers = np.array([[form.power if form else 1] for form in forms])
+        table[["se", "model_se"]] *= powers * table[["estimate"]].to_numpy() ** (powers - 1)
+        table[["estimate", "lower", "upper"]] = table[["estimate", "lower", "upper"]].to_numpy() ** powers
+        return table
 
 
 def without_data(
@@ -223,15 +247,15 @@ def without_data(
 ) -> Values:
     """The fields of a Fit that holds published values, and some that we `assumed`."""
     return dict.fromkeys(["covariance", "sandwich", "degrees_of_freedom"]) | {
-        "loglik": 0,
-        "free": 0,
-        "iterations": 0,
         "study": Study(subjects=subjects, rows=0, observations=0, fingerprint="", notes=notes),
         "parameters": {
-            name: Parameter(estimate=value, status="assumed" if name in assumed else "fixed")
+            name: Fitted(estimate=value, status="assumed" if name in assumed else "fixed")
             for name, value in values.items()
         },
+        "loglik": 0,
+        "free": 0,
         "converged": True,
         "checks": (),
         "shrinkage": {},
+        "iterations": 0,
     }

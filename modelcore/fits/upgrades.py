@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from modelcore.fits.fit import ROBUST_ERRORS
+from modelcore.estimation.health import ROBUST_ERRORS
 from modelcore.parameters.variables import rounded_bounds, rounded_mean
 
 _PLAIN_SANDWICH = (
@@ -18,6 +18,8 @@ def upgraded(fit: dict[str, Any]) -> dict[str, Any]:
     """A fit's JSON. One without `degrees_of_freedom` has neither the jackknife nor its covariates' descriptions."""
     if "degrees_of_freedom" in fit:
         return fit
+    for parameter in fit["parameters"].values():
+        del parameter["scale"]  # the model declares it
     for population in fit["severities"].values() if "severities" in fit else [fit]:
         _describe_variables(population)
     if fit["sandwich"] is None:

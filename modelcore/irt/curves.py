@@ -32,7 +32,7 @@ def item_curves(fit: IrtFit, item: str, kind: CurveKind = "category", points: in
         heights = curve(varied, theta + np.reshape(moved, (-1, 1)))
         return logit(np.clip((heights.reshape(len(heights), points, -1) - floor) / width, 1e-12, 1 - 1e-12))
 
-    band = fit.estimates(unbounded, [*chosen.parameter_names, *severity.names])
+    band = fit.estimates(unbounded, [*chosen.parameter_names, *(each.name for each in severity.parameters)])
     centre = curve(values, theta).reshape(points, -1).T
     table = pd.DataFrame({"item": chosen.title, "severity": np.tile(theta, len(centre)), "estimate": centre.ravel()})
     table["lower"], table["upper"] = (floor + width * expit(limit.T).ravel() for limit in (band.lower, band.upper))

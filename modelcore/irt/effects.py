@@ -122,7 +122,7 @@ def observed_course(fit: IrtFit, data: Dataset, by: str | None = None) -> pd.Dat
     for domain in fit.severities:
         frame = pd.DataFrame({"day": rows.days, "observed": fit.totals(rows, domain)}).dropna()
         for group, own in frame.groupby(groups):
-            binned = fit.time_unit == "days" or own["day"].nunique() < 14
+            binned = rows.is_diary or own["day"].nunique() < 14
             curve = own.groupby(bin_numbers(own["day"].to_numpy(), 14)).mean() if binned else _lowess(own)
             parts.append(curve.assign(group=group, domain=domain))
     return pd.concat(parts[1:] or parts, ignore_index=True)

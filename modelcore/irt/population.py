@@ -7,7 +7,7 @@ from scipy.interpolate import make_interp_spline
 from modelcore.common.types import Array, Values
 from modelcore.data.groups import EVERYONE
 from modelcore.irt.model import IrtFit
-from modelcore.likelihood.quadrature import rule
+from modelcore.likelihood.rules import rule
 
 _ROOM = 4.0  # in θ, for means that a draw or a left-out shift moves
 _CHEBYSHEV = chebyshev.chebpts1(20)
@@ -16,12 +16,13 @@ _TO_COEFFICIENTS = np.linalg.inv(chebyshev.chebvander(_CHEBYSHEV, len(_CHEBYSHEV
 
 def populations(fit: IrtFit, column: str | None) -> dict[str, Array]:
     """The study's covariate patterns with everyone moved to each group of a column, the reference first."""
-    own = np.array([variable.column == column for variable in fit.variables], bool)
-    if not own.any():
+    members = [index for index, variable in enumerate(fit.variables) if variable.column == column]
+    if not members:
         return {EVERYONE: fit.patterns}
-    reference = fit.patterns * ~own
-    groups = {fit.variables[own.argmax()].reference or "0": reference}
-    return groups | {fit.variables[i].level or "1": reference + np.eye(len(own))[i] for i in np.flatnonzero(own)}
+    reference, units = fit.patterns, np.eye(len(fit.variables))
+    reference[:, members] = 0
+    groups = {fit.variables[members[0]].reference or "0": reference}
+    return groups | {fit.variables[index].level or "1": reference + units[index] for index in members}
 
 
 class Averages:
@@ -32,13 +33,16 @@ class Averages:
         self._variables = np.array(groups)[:, None]
         self._days = days
         items, values = fit.items_of(domain), fit.values
-        self._pairs = [(item.slope_name, name) for item in items for name in item.threshold_names()]
+        self._pairs = [(item.discrimination_name, name) for item in items for name in item.threshold_names()]
         self._steps = np.concatenate([np.diff(item.scores) for item in items])
-        effects = [name for name in values if name.startswith(("sd[", "corr["))]
-        self.names = [*self._severity.names, *effects, *(name for item in items for name in item.parameter_names)]
+        self._random = fit.random_effects
+        anyone = np.zeros(len(days), int), np.zeros((len(days), len(fit.variables)))
+        self._over_days = fit.severity_predictor(domain, *anyone, days)
+        of_population = [parameter.name for parameter in (*self._severity.parameters, *self._random.parameters)]
+        self.names = [*of_population, *(name for item in items for name in item.parameter_names)]
 
         means = self._means(values)
-        reach = 6 * self._severity.spread(values, days).max() + _ROOM
+        reach = 6 * self._sds(values).max() + _ROOM
         self._theta = np.linspace(means.min() - reach, means.max() + reach, 301)
         self._items = self._item_values(values)
         self._fitted_chances = self._chances(self._items)
@@ -47,8 +51,12 @@ class Averages:
     def _means(self, values: Values) -> Array:
         return self._severity.mean(values, self._variables, self._days[:, None])
 
+    def _sds(self, values: Values) -> Array:
+        """Of θ on each day, between subjects with the same covariates."""
+        return self._over_days.sds(self._random, self._random.covariance(values))
+
     def _item_values(self, values: Values) -> Array:
-        return np.array([(values[slope], values[threshold]) for slope, threshold in self._pairs])
+        return np.array([(values[a], values[threshold]) for a, threshold in self._pairs])
 
     def _chances(self, items: Array) -> Array:
         """The logistic curves, by tanh because NumPy vectorises it."""
@@ -62,7 +70,7 @@ class Averages:
         curve = self._curve + self._steps[changed] @ (self._chances(items[changed]) - self._fitted_chances[changed])
         middle, half_width = (means.max() + means.min()) / 2, np.ptp(means) / 2 + 0.1
         nodes, weights = rule(25, 1)
-        theta = middle + half_width * _CHEBYSHEV[:, None, None] + self._severity.spread(values, self._days) * nodes
+        theta = middle + half_width * _CHEBYSHEV[:, None, None] + self._sds(values) * nodes
         spline = make_interp_spline(self._theta, curve)
         coefficients = _TO_COEFFICIENTS @ (weights @ spline(np.clip(theta, self._theta[0], self._theta[-1])))
         totals = chebyshev.chebval((means - middle) / half_width, coefficients[:, :, None], tensor=False)

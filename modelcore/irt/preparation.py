@@ -9,7 +9,7 @@ from modelcore.common.errors import refusal
 from modelcore.common.words import counted, listing
 from modelcore.data.dataset import Dataset
 from modelcore.data.groups import as_groups
-from modelcore.fits.fit import Study
+from modelcore.fits.model import Study
 from modelcore.irt.items import FittedItem, ItemBank, observed_items
 from modelcore.irt.model import IrtModel, IrtSpec
 from modelcore.irt.severity import Severity
@@ -82,7 +82,7 @@ def prepare(data: Dataset, spec: IrtSpec, domain_of: dict[str, str], published: 
         variables=variables, treatment=spec.treatment, control=control, anchored=bank is not None,
         patterns=patterns.tolist(), shares=(counts / counts.sum()).tolist(),
     )  # fmt: skip
-    if patient := severity.patient("baseline", "varying"):
+    if patient := severity.patient([index for index, each in enumerate(variables) if each.role != "arm"]):
         notes.append(f"Severity, its slope and the items' difficulties are those of a patient with {patient}.")
     return Prepared(rows, items, severity, borrowed, notes)
 

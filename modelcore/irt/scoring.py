@@ -36,20 +36,20 @@ def score(fit: IrtFit, answers: Mapping[str, int | None]) -> Tables:
         if not (items := [item for item in fit.items_of(domain) if item in given]):
             continue
         means = severity.baseline_means(values)
-        sd = max(float(severity.spread(values, np.zeros(()))), 1e-3)
+        sd = max(severity.baseline_sd(values), 1e-3)
         theta = np.linspace(means.min() - 9 * sd, means.max() + 9 * sd, 2001)
         prior = logsumexp(-0.5 * ((theta[:, None] - means) / sd) ** 2, axis=1, b=np.array(severity.shares))
-        logs = [log_probabilities(values[item.slope_name] * theta, item.thresholds(values)) for item in items]
+        logs = [log_probabilities(values[item.discrimination_name] * theta, item.thresholds(values)) for item in items]
         codes = [int(item.codes(np.array([given[item]], float))[0]) for item in items]
-        joint = prior + sum(own[:, code] for own, code in zip(logs, codes, strict=True))
+        joint = prior + sum(of_item[:, code] for of_item, code in zip(logs, codes, strict=True))
         posterior = softmax(joint)
         limits = np.r_[posterior @ theta, np.interp([0.025, 0.975], posterior.cumsum() - posterior / 2, theta)]
         percentiles = 100 * np.interp(limits, theta, softmax(prior).cumsum() - softmax(prior) / 2)
         severities.append(
             (domain, len(items), *limits, *percentiles, posterior @ fit.expected_total(values, domain, theta))
         )
-        for item, own, code in zip(items, logs, codes, strict=True):
-            chances = softmax(joint - own[:, code]) @ np.exp(own)
+        for item, of_item, code in zip(items, logs, codes, strict=True):
+            chances = softmax(joint - of_item[:, code]) @ np.exp(of_item)
             tail = min(chances[: code + 1].sum(), chances[code:].sum())
             checks.append((item.title, given[item], chances @ item.scores, tail, tail < SURPRISING and len(items) > 1))
     return {

@@ -1,14 +1,21 @@
-"""Severity θ over time: covariate and treatment terms, and the population that a fit describes."""
+"""Severity θ in one domain: its terms over time, and the population that a fit describes.
 
+Its mean is a sum of terms, each a coefficient times a variable times a course over time. A subject's own intercept and
+slope add to that; `Severity.predictor` puts the two together.
+"""
+
+from collections.abc import Callable, Collection
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy.special import ndtr
 
-from modelcore.common.differences import Smooth
 from modelcore.common.types import DAYS_A_YEAR, Array, Frozen, Values
-from modelcore.data.dataset import Dataset
-from modelcore.parameters.variables import Role, Variable, matrix
+from modelcore.likelihood.predictor import Predictor
+from modelcore.parameters.declaration import Covariate, Parameter
+from modelcore.parameters.random_effects import Effect
+from modelcore.parameters.variables import Variable
 
 
 class Treatment(Frozen):
@@ -22,20 +29,48 @@ class Treatment(Frozen):
         return self.placebo or self.effect != "slope"
 
 
-class Term(NamedTuple):
-    """coefficient × variable × a function of time."""
+class Course(NamedTuple):
+    """How a term changes over time."""
 
-    name: str
-    variable: int | None
-    course: Literal["flat", "years", "years_treated", "shift"]
-    meaning: str
+    kind: Literal["level", "progression", "shift"]
+    function: Callable[..., Array]  # of the days, and then of its shapes' values
+    shapes: tuple[Parameter, ...] = ()  # numbers of days that bend it
+
+    def at(self, values: Values, days: Array) -> Array:
+        return self.function(days, *(values[shape.name] for shape in self.shapes))
+
+
+def years(days: Array) -> Array:
+    return days / DAYS_A_YEAR
+
+
+def years_treated(days: Array) -> Array:
+    return np.maximum(days, 0) / DAYS_A_YEAR
+
+
+def built_up(days: Array, onset: Array | float | None = None) -> Array:
+    """The share of a shift that is reached: all of it after day 0, or half of it after `onset` days."""
+    return (days > 0).astype(float) if onset is None else 1 - np.exp2(-np.maximum(days, 0) / onset)
+
+
+_LEVEL = Course("level", np.ones_like)
+_PROGRESSION = Course("progression", years)
+_TREATED_PROGRESSION = Course("progression", years_treated)
+
+
+class Term(NamedTuple):
+    coefficient: Parameter
+    course: Course
+    variable: int | None = None
+
+    @property
+    def name(self) -> str:
+        return self.coefficient.name
 
 
 class Severity(Frozen):
-    """The mean of θ in one domain. Its random effects are `intercept` and `slope`."""
-
-    prefix: str = ""
-    time_name: str | None = "slope"
+    prefix: str = ""  # of its parameters' names
+    time_name: str | None = "slope"  # without one, nothing changes over time
     variables: tuple[Variable, ...] = ()
     treatment: Treatment | None = None
     control: int | None = None  # the variable of the control arm, where another arm is the reference
@@ -44,95 +79,122 @@ class Severity(Frozen):
     patterns: tuple[tuple[float, ...], ...] = ((),)  # the distinct values of the variables at baseline
     shares: tuple[float, ...] = (1.0,)
 
-    def patient(self, *roles: Role) -> str:
-        """The covariates at which their terms vanish, in words."""
-        values = {
-            variable.column: variable.reference or f"{variable.origin:g}"
-            for variable in self.variables
-            if variable.role in roles
-        }
+    def patient(self, indices: Collection[int]) -> str:
+        """The values at which some variables' terms vanish, in words."""
+        variables = [self.variables[index] for index in indices]
+        values = {variable.column: variable.reference or f"{variable.origin:g}" for variable in variables}
         return ", ".join(f"{column} {value}" for column, value in values.items())
 
     @property
     def terms(self) -> list[Term]:
-        terms = [Term("intercept", None, "flat", "Severity at baseline")] if self.anchored else []
+        """Those that all subjects share, and then each variable's."""
+        of_variables = [term for index in range(len(self.variables)) for term in self._terms_of(index)]
+
+        def shared(name: str, course: Course, meaning: str) -> Term:
+            """It describes the patient at whom the other terms of its kind vanish."""
+            patient = self.patient([term.variable or 0 for term in of_variables if term.course.kind == course.kind])
+            meaning = f"{meaning}, for {patient}" if patient else meaning
+            role: Literal["treatment", "structural"] = "treatment" if course.kind == "shift" else "structural"
+            return Term(Parameter(self.prefix + name, role, meaning), course)
+
+        terms = [shared("intercept", _LEVEL, "Severity at baseline")] if self.anchored else []
         if self.time_name:
-            terms.append(Term(self.time_name, None, "years", "Change in severity a year"))
+            terms.append(shared(self.time_name, _PROGRESSION, "Change in severity a year"))
         if self.treatment and self.treatment.placebo:
-            terms.append(Term("placebo", None, "shift", "Shift after day 0"))
-        for index, variable in enumerate(self.variables):
-            name = variable.name
-            contrast = f"{variable.level} against {variable.reference}" if variable.level else f"per unit of {name}"
-            if variable.role != "arm":
-                terms.append(Term(name, index, "flat", f"Severity, {contrast}"))
-            if variable.role == "baseline" and self.interaction and self.time_name:
-                terms.append(Term(f"{name}:time", index, "years", f"Change a year, {contrast}"))
-            if variable.role == "arm" and self.treatment and self.treatment.effect != "slope":
-                terms.append(Term(f"{name}:shift", index, "shift", f"Symptomatic shift, {contrast}"))
-            if variable.role == "arm" and self.treatment and self.treatment.effect != "shift":
-                terms.append(Term(f"{name}:time", index, "years_treated", f"Change a year on treatment, {contrast}"))
-        return [term._replace(name=self.prefix + term.name) for term in terms]
+            terms.append(shared("placebo", self._shift, "Shift after day 0"))
+        return terms + of_variables
+
+    def _terms_of(self, index: int) -> list[Term]:
+        variable = self.variables[index]
+        contrast = (
+            f"{variable.level} against {variable.reference}" if variable.level else f"per unit of {variable.column}"
+        )
+
+        def term(suffix: str, course: Course, meaning: str) -> Term:
+            role: Literal["treatment", "structural"] = "treatment" if variable.role == "arm" else "structural"
+            covariate = Covariate(index, f"{self.prefix}{variable.coding}{suffix}")
+            name = f"{self.prefix}{variable.name}{suffix}"
+            return Term(Parameter(name, role, f"{meaning}, {contrast}", covariate=covariate), course, index)
+
+        if variable.role != "arm":
+            has_slope = variable.role == "baseline" and self.interaction and self.time_name
+            on_slope = [term(":time", _PROGRESSION, "Change a year")] if has_slope else []
+            return [term("", _LEVEL, "Severity"), *on_slope]
+        effect = self.treatment.effect if self.treatment else "both"
+        on_shift = [term(":shift", self._shift, "Symptomatic shift")] if effect != "slope" else []
+        on_slope = [term(":time", _TREATED_PROGRESSION, "Change a year on treatment")] if effect != "shift" else []
+        return on_shift + on_slope
 
     @property
-    def onset_names(self) -> list[str]:
-        gradual = self.treatment and self.treatment.gradual and self.treatment.has_shift
-        return [f"{self.prefix}onset"] if gradual else []
+    def _shift(self) -> Course:
+        if not (self.treatment and self.treatment.gradual):
+            return Course("shift", built_up)
+        onset = Parameter(f"{self.prefix}onset", "treatment", "Days until half of a shift is reached", "positive")
+        return Course("shift", built_up, (onset,))
 
     @property
-    def names(self) -> list[str]:
-        return [term.name for term in self.terms] + self.onset_names
+    def shapes(self) -> list[Parameter]:
+        return list(dict.fromkeys(shape for term in self.terms for shape in term.course.shapes))
 
-    def meanings(self) -> dict[str, str]:
-        """A term without a variable describes the patient at whom the others of its course vanish."""
-        meanings = {}
-        for term in self.terms:
-            courses = {term.course, "years_treated"} if term.course == "years" else {term.course}
-            others = [other.variable for other in self.terms if other.course in courses]
-            roles = [self.variables[index].role for index in others if index is not None]
-            patient = self.patient(*roles) if term.variable is None else ""
-            meanings[term.name] = f"{term.meaning}, for {patient}" if patient else term.meaning
-        return meanings
+    @property
+    def parameters(self) -> list[Parameter]:
+        """Of the mean."""
+        return [*(term.coefficient for term in self.terms), *self.shapes]
 
-    def columns(self, values: Values, variables: Array, days: Array) -> list[Array]:
-        """What multiplies each term's coefficient. Variables are on the last axis; the rest broadcasts."""
-        treated = np.maximum(days, 0)
+    def typical_shapes(self, days: Array) -> dict[str, float]:
+        """A tenth of the study's length."""
+        return {shape.name: max(float(np.ptp(days)), 1.0) / 10 for shape in self.shapes}
+
+    def columns(self, values: Values, variables: Array, days: Array) -> dict[str, Array]:
+        """What multiplies each coefficient. Variables are on the last axis; the rest broadcasts."""
         variables = variables - np.array([variable.origin for variable in self.variables])
-        courses = {
-            "flat": np.ones_like(days),
-            "years": days / DAYS_A_YEAR,
-            "years_treated": treated / DAYS_A_YEAR,
-            "shift": 1 - np.exp2(-treated / values[self.onset_names[0]]) if self.onset_names else 1.0 * (days > 0),
-        }
-        # Whichever arm is the reference, the run-in has the control's slope, and only a placebo response shifts it.
-        of_control: dict[str, Array] = {"years_treated": np.minimum(days, 0) / DAYS_A_YEAR}
-        if self.treatment and not self.treatment.placebo:
-            of_control["shift"] = -courses["shift"]
-
-        def column(term: Term) -> Array:
-            if term.variable is None:
-                return courses[term.course]
-            plain = courses[term.course] * variables[..., term.variable]
-            return plain + of_control.get(term.course, 0) if term.variable == self.control else plain
-
-        return [column(term) for term in self.terms]
+        columns = {}
+        for term in self.terms:
+            course = term.course.at(values, days)
+            columns[term.name] = course if term.variable is None else course * variables[..., term.variable]
+            # Whichever arm is the reference, the run-in has the control's slope, and only a placebo response shifts it.
+            if self.treatment and self.control is not None and term.variable == self.control:
+                if term.course.kind == "progression":
+                    columns[term.name] = columns[term.name] + years(np.minimum(days, 0))
+                elif not self.treatment.placebo:
+                    columns[term.name] = columns[term.name] - course
+        return columns
 
     def mean(self, values: Values, variables: Array, days: Array) -> Array:
-        columns = zip(self.terms, self.columns(values, variables, days), strict=True)
-        return sum((values[term.name] * column for term, column in columns), 0 * days + 0 * variables.sum(axis=-1))
+        nothing = np.zeros(np.broadcast_shapes(np.shape(days), variables.shape[:-1]))
+        return sum((values[name] * column for name, column in self.columns(values, variables, days).items()), nothing)
 
     def without_shifts(self, values: Values) -> Values:
         """What is left is progression."""
-        return values | {term.name: 0 * values[term.name] for term in self.terms if term.course == "shift"}
+        return values | {
+            term.name: np.zeros_like(values[term.name]) for term in self.terms if term.course.kind == "shift"
+        }
 
-    def spread(self, values: Values, days: Array) -> Array:
-        """The SD of θ between subjects with the same covariates."""
-        intercept, slope = f"{self.prefix}intercept", f"{self.prefix}slope"
-        level = values.get(f"sd[{intercept}]", 1.0)
-        drift = values.get(f"sd[{slope}]", 0.0) * days / DAYS_A_YEAR
-        return np.sqrt(np.abs(level**2 + drift**2 + 2 * values.get(f"corr[{intercept},{slope}]", 0.0) * level * drift))
+    def effects(self, typical_slope: float | None) -> list[Effect]:
+        """A subject's own intercept and, given its typical SD, slope."""
+        domain = f"{self.prefix.removesuffix('.')} " if self.prefix else ""
+        intercept = Effect(f"{self.prefix}intercept", f"{domain}baseline severity (θ)", 1.0, not self.anchored, 1.0)
+        if typical_slope is None:
+            return [intercept]
+        return [intercept, Effect(f"{self.prefix}slope", f"{domain}slope (θ a year)", typical_slope)]
+
+    def predictor(self, subject: Array, variables: Array, days: Array, effects: Collection[str]) -> Predictor:
+        """θ in some rows, with those of its random effects that the model has."""
+        courses = zip(self.effects(1.0), (np.ones(len(days)), years(days)), strict=True)
+        return Predictor(
+            subject=subject,
+            parameters=self.parameters,
+            mean=partial(self.mean, variables=variables, days=days),
+            courses={effect.name: course for effect, course in courses if effect.name in effects},
+            typical=self.typical_shapes(days),
+        )
 
     def baseline_means(self, values: Values) -> Array:
         return self.mean(values, np.array(self.patterns), np.zeros(len(self.patterns)))
+
+    def baseline_sd(self, values: Values) -> float:
+        """Between subjects with the same covariates."""
+        return values[self.effects(None)[0].sd_name] if self.anchored else 1.0
 
     def level(self, values: Values) -> float:
         """The population's mean at baseline."""
@@ -140,12 +202,11 @@ class Severity(Frozen):
 
     def baseline_variance(self, values: Values) -> float:
         between = (self.baseline_means(values) - self.level(values)) ** 2 @ self.shares
-        return float(self.spread(values, np.zeros(())) ** 2 + between)
+        return float(self.baseline_sd(values) ** 2 + between)
 
     def _distribution(self, values: Values) -> tuple[Array, Array]:
         """θ, and the percent of the population at baseline below it: a mixture of normals over its covariates."""
-        means = self.baseline_means(values)
-        sd = max(float(self.spread(values, np.zeros(()))), 1e-9)
+        means, sd = self.baseline_means(values), max(self.baseline_sd(values), 1e-9)
         theta = np.linspace(means.min() - 4.5 * sd, means.max() + 4.5 * sd, 1201)
         return theta, 100 * ndtr((theta[:, None] - means) / sd) @ self.shares
 
@@ -154,42 +215,3 @@ class Severity(Frozen):
 
     def at_percentile(self, values: Values, percentiles: Array) -> Array:
         return np.interp(percentiles, *self._distribution(values)[::-1])
-
-
-class _Means(NamedTuple):
-    """Apart from CentredMean, since a reference cycle would keep the rows in memory after the fit."""
-
-    severity: Severity
-    variables: Array
-    days: Array
-    centres: list[float]
-
-    def level(self, values: Values) -> Array | float:
-        return sum(centre * values[term.name] for term, centre in zip(self.severity.terms, self.centres, strict=True))
-
-    def at(self, points: Array) -> Array:
-        values = dict(zip(self.severity.names, points.T[:, :, None], strict=True))
-        values |= {name: np.exp(values[name]) for name in self.severity.onset_names}
-        return self.severity.mean(values, self.variables, self.days) - self.level(values) + np.zeros((len(points), 1))
-
-
-class CentredMean(Smooth):
-    """Each row's mean severity less the study's `level`, as a function of the packed parameters.
-
-    A likelihood takes the level off the thresholds as well. Otherwise a covariate far from zero, such as the
-    calendar year, would magnify the quadrature's error in the Hessian.
-    """
-
-    def __init__(self, severity: Severity, rows: Dataset, centred: bool = True) -> None:
-        self._severity = severity
-        days, variables = rows.days, matrix(severity.variables, rows.covariates)
-        onset = dict.fromkeys(severity.onset_names, max(np.ptp(days), 1) / 4)
-        self.centres = [column.mean() * centred for column in severity.columns(onset, variables, days)]
-        means = _Means(severity, variables, days, self.centres)
-        self.level = means.level
-        super().__init__(means.at, np.array(self.pack(dict.fromkeys(severity.names, 1.0) | onset)))
-
-    def pack(self, values: Values) -> list[Array | float]:
-        """The coefficients, then the log of the onset."""
-        onset = self._severity.onset_names
-        return [np.log(values[name]) if name in onset else values[name] for name in self._severity.names]

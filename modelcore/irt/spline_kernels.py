@@ -19,13 +19,13 @@ def basis_at(t: float) -> Basis:
 
 
 @inlined
-def basis_slope_at(t: float, scale: float) -> Basis:
+def first_derivative_at(t: float, scale: float) -> Basis:
     rest = 1 - t
     return -0.5 * scale * rest**2, scale * t * (1.5 * t - 2), scale * rest * (2 - 1.5 * rest), 0.5 * scale * t * t
 
 
 @inlined
-def basis_bend_at(t: float, scale: float) -> Basis:
+def second_derivative_at(t: float, scale: float) -> Basis:
     return scale * (1 - t), scale * (3 * t - 2), scale * (1 - 3 * t), scale * t
 
 

@@ -1,34 +1,41 @@
-"""Adaptive Gauss-Hermite quadrature over each subject's random effects."""
+"""Adaptive Gauss-Hermite quadrature over each subject's random effects u = Λv.
+
+A subject's likelihood is ∫ exp f(Λv) · φ(v) dv. With m the mode of the integrand and RR′ the inverse of minus its
+Hessian there, it is about det R · Σ_q w_q · exp(f(Λv_q) − ½|v_q|² + ½|z_q|²), at v_q = m + R·z_q.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
 from modelcore.common.compiled import in_threads, threads
 from modelcore.common.types import Array
-from modelcore.estimation.problem import Conditional, OutOfRangeError
+from modelcore.estimation.objective import OutOfRangeError
+from modelcore.likelihood.conditional import Conditional
+from modelcore.likelihood.rules import orders, rule
 
-_ORDERS = (3, 4, 6, 9, 13, 19, 27, 39)
-_MOST_NODES = 10_000
 _BATCH = 400_000  # work × nodes, which bounds the memory; under a quarter of it, threads cost more than they save
+_MODE_STEPS = 60
 
 
-def orders(dimension: int) -> list[int]:
-    """The rules that a subject can be given, in points for each effect."""
-    return [order for order in _ORDERS if order**dimension <= _MOST_NODES]
+class Group(NamedTuple):
+    """A batch of subjects who share a rule."""
+
+    subjects: Array
+    order: int
 
 
-@cache
-def rule(order: int, dimension: int) -> tuple[Array, Array]:
-    """Nodes and weights for the mean of a function of a standard normal vector."""
-    points, weights = np.polynomial.hermite_e.hermegauss(order)
-    index = np.indices((order,) * dimension).reshape(dimension, -1).T
-    return points[index], (weights / weights.sum())[index].prod(axis=1)
+class Refinement(NamedTuple):
+    """For each subject."""
+
+    levels: Array  # the first rule that the next one confirms, as an index of `orders`
+    logliks: Array  # by that next rule
+    changes: Array  # between the two
 
 
-def batches(subjects: Array, work: Array) -> list[Array]:
+def _batches(subjects: Array, work: Array) -> list[Array]:
     """Runs of subjects with about equal work, as many for each thread."""
     total = work.sum()
     count = 1 if total < _BATCH / 4 else threads() * int(np.ceil(total / (_BATCH * threads())))
@@ -41,90 +48,90 @@ class Posterior:
     """Each subject's posterior of v, summarised by the normal that matches it at its mode."""
 
     conditional: Conditional
-    loadings: Array
-    work: Array
-    mode: Array
-    spread: Array  # lower Cholesky factor of the covariance
+    loadings: Array  # Λ
+    work: Array  # each subject's cost at one node
+    mode: Array  # m
+    root: Array  # R, lower triangular
 
-    def groups(self, subjects: Array, levels: Array) -> Iterator[tuple[int, Array]]:
-        """Batches of subjects who share a rule, with its order. `levels` index `orders`."""
+    @property
+    def effects(self) -> Array:
+        """Subjects × effects, at the mode."""
+        return self.mode @ self.loadings.T
+
+    def groups(self, subjects: Array, levels: Array) -> Iterator[Group]:
         dimension = len(self.loadings)
         for level in np.unique(levels[subjects])[::-1]:
             members, order = subjects[levels[subjects] == level], orders(dimension)[level]
-            for batch in batches(members, self.work[members] * order**dimension):
-                yield order, batch
+            for batch in _batches(members, self.work[members] * order**dimension):
+                yield Group(batch, order)
 
-    def nodes(self, subjects: Array, order: int) -> Array:
-        points, _ = rule(order, len(self.loadings))
-        # Nodes are last in memory, so that NumPy's inner loops are long.
-        offsets = (self.spread[subjects].reshape(-1, points.shape[1]) @ points.T).reshape(
-            len(subjects), *points.T.shape
-        )
-        return (offsets + self.mode[subjects, :, None]).transpose(0, 2, 1)
+    def nodes(self, group: Group) -> Array:
+        """v, as [subject, effect, node]."""
+        standard = rule(group.order, len(self.loadings))[0].T
+        offsets = self.root[group.subjects].reshape(-1, len(standard)) @ standard
+        return offsets.reshape(len(group.subjects), *standard.shape) + self.mode[group.subjects, :, None]
 
-    def effects(self, nodes: Array) -> Array:
-        return (self.loadings @ nodes.transpose(0, 2, 1)).transpose(0, 2, 1)
-
-    def integrate(self, subjects: Array, order: int) -> tuple[Array, Array]:
+    def integrate(self, group: Group) -> tuple[Array, Array]:
         """Each subject's marginal log-likelihood, and the posterior weight of each node."""
-        points, weights = rule(order, len(self.loadings))
-        nodes = self.nodes(subjects, order)
-        terms = self.conditional.log_density(subjects, self.effects(nodes))
-        terms += np.log(weights) + 0.5 * (points**2).sum(axis=1)
-        terms -= 0.5 * np.square(nodes.transpose(0, 2, 1)).sum(axis=1)
+        standard, weights = rule(group.order, len(self.loadings))
+        nodes = self.nodes(group)
+        terms = self.conditional.log_density(group.subjects, self.loadings @ nodes, group.order)
+        terms += np.log(weights) + 0.5 * (standard**2).sum(axis=1)
+        terms -= 0.5 * np.einsum("sen,sen->sn", nodes, nodes)
         peak = terms.max(axis=1)
         mass = np.exp(np.subtract(terms, peak[:, None], out=terms), out=terms)
         total = mass.sum(axis=1)
-        volume = np.log(np.diagonal(self.spread[subjects], axis1=1, axis2=2)).sum(axis=1)
-        return peak + np.log(total) + volume, np.divide(mass, total[:, None], out=mass)
+        log_volume = np.log(np.diagonal(self.root[group.subjects], axis1=1, axis2=2)).sum(axis=1)
+        return peak + np.log(total) + log_volume, np.divide(mass, total[:, None], out=mass)
 
-    def refine(self, levels: Array, logliks: Array, tolerances: Array) -> tuple[Array, Array, Array]:
-        """For each subject: the first rule that the next confirms, the finer value, and the gap between the two."""
-        levels, logliks, gaps = levels.copy(), logliks.copy(), np.zeros(len(levels))
+    def refine(self, levels: Array, logliks: Array, tolerances: Array) -> Refinement:
+        """Raises each subject's rule, from the one that gave `logliks`, until the next changes little."""
+        levels, logliks, changes = levels.copy(), logliks.copy(), np.zeros(len(levels))
         pending = np.arange(len(levels))
         while pending.size:
             groups = list(self.groups(pending, levels + 1))
-            results = in_threads(lambda group: self.integrate(group[1], group[0])[0], groups)
-            for (_, subjects), finer in zip(groups, results, strict=True):
-                gaps[subjects], logliks[subjects] = finer - logliks[subjects], finer
-            room = levels[pending] + 2 < len(orders(len(self.loadings)))
-            pending = pending[(np.abs(gaps[pending]) > tolerances[pending]) & room]
+            results = in_threads(lambda group: self.integrate(group)[0], groups)
+            for (subjects, _), finer in zip(groups, results, strict=True):
+                changes[subjects], logliks[subjects] = finer - logliks[subjects], finer
+            has_room = levels[pending] + 2 < len(orders(len(self.loadings)))
+            pending = pending[(np.abs(changes[pending]) > tolerances[pending]) & has_room]
             levels[pending] += 1
-        return levels, logliks, gaps
+        return Refinement(levels, logliks, changes)
 
 
 def find_posterior(conditional: Conditional, loadings: Array, work: Array, guess: Array) -> Posterior:
+    """`guess` is subjects × v."""
     parts = in_threads(
         lambda subjects: _climb(conditional, loadings, subjects, guess[subjects]),
-        batches(np.arange(len(work)), 4 * work),
+        _batches(np.arange(len(work)), 4 * work),
     )
     mode, covariance = map(np.concatenate, zip(*parts, strict=True))
     return Posterior(conditional, loadings, work, mode, np.linalg.cholesky(covariance))
 
 
 def _climb(conditional: Conditional, loadings: Array, subjects: Array, mode: Array) -> tuple[Array, Array]:
-    """Newton's method with step halving, for many subjects at once."""
+    """Each subject's mode and covariance, by Newton's method with step halving for many subjects at once."""
     count, dimension = mode.shape
     best = np.full(count, -np.inf)
     step = np.zeros_like(mode)
     covariance = np.empty((count, dimension, dimension))
     active = np.arange(count)
-    for _ in range(60):
+    for _ in range(_MODE_STEPS):
         trial = mode[active] + step[active]
-        value, slope, bend = conditional.effect_terms(subjects[active], trial @ loadings.T)
+        value, gradient, hessian = conditional.effect_terms(subjects[active], trial @ loadings.T)
         value -= 0.5 * (trial**2).sum(axis=1)
-        better = value >= best[active] - 1e-9
-        worse, moved = active[~better], active[better]
-        step[worse] /= 2
-        mode[moved], best[moved] = trial[better], value[better]
+        is_better = value >= best[active] - 1e-9
+        overshot, moved = active[~is_better], active[is_better]
+        step[overshot] /= 2
+        mode[moved], best[moved] = trial[is_better], value[is_better]
 
-        gradient = slope[better] @ loadings - mode[moved]
-        covariance[moved] = _inverse(np.eye(dimension) - loadings.T @ bend[better] @ loadings)
+        gradient = gradient[is_better] @ loadings - mode[moved]
+        covariance[moved] = _inverse(np.eye(dimension) - loadings.T @ hessian[is_better] @ loadings)
         newton = (covariance[moved] @ gradient[:, :, None])[:, :, 0]
         step[moved] = newton / np.maximum(1, np.abs(newton).max(axis=1, keepdims=True) / 2)
         arrived = (newton * gradient).sum(axis=1) < 1e-3
         mode[moved[arrived]] += step[moved[arrived]]
-        active = np.sort(np.r_[worse, moved[~arrived]])
+        active = np.sort(np.r_[overshot, moved[~arrived]])
         if not active.size:
             break
     if not np.isfinite(best).all():
@@ -140,5 +147,5 @@ def _inverse(precision: Array) -> Array:
         if not np.isfinite(precision).all():
             raise OutOfRangeError from None
         values, vectors = np.linalg.eigh(precision)
-        return (vectors / np.maximum(np.abs(values), 0.25)[:, None]) @ vectors.transpose(0, 2, 1)
+        return (vectors / np.maximum(np.abs(values), 0.25)[:, None]) @ vectors.mT
     return np.linalg.inv(precision)

@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from modelcore.common.compiled import cores, keep_freed_memory, release_freed_memory
 from modelcore.common.types import Array, Progress
+from modelcore.mcmc.joint import joint_gradient
 from modelcore.mcmc.whitening import Whitened
 
 # Not multiprocessing, which runs the caller's script again, and which a Dask worker may not use.
@@ -79,7 +80,7 @@ class _Recorder:
             return {"named": np.zeros(len(self._names) + 1)}
         values, *arguments = self._posterior.natural(position)
         self.sums = [total + part for total, part in zip(self.sums, arguments, strict=True)]
-        deviance = -2 * self._posterior.likelihood.gradient(*arguments)[0]
+        deviance = -2 * joint_gradient(self._posterior.likelihood, *arguments)[0]
         return {"named": np.array([*(values[name] for name in self._names), deviance])}
 
 

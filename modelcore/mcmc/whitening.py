@@ -12,9 +12,10 @@ import numpy as np
 
 from modelcore.common.differences import jacobian
 from modelcore.common.types import Array, Values
-from modelcore.estimation.marginal import Point
-from modelcore.estimation.problem import OutOfRangeError
+from modelcore.estimation.objective import OutOfRangeError
+from modelcore.likelihood.marginal import Integral
 from modelcore.mcmc import kernels
+from modelcore.mcmc.joint import joint_gradient
 
 Pullback = Callable[[Array], Array]  # from the likelihood's gradient in the packed parameters to the posterior's
 
@@ -26,11 +27,6 @@ class Prior(Protocol):
         """The packed parameters with Λ's lower triangle, the log prior with its Jacobian, and the pullback."""
 
     def values(self, coordinates: Array) -> Values: ...
-
-
-class Differentiable(Protocol):
-    def gradient(self, parameters: Array, effects: Array) -> tuple[float, Array, Array]:
-        """The exact log-density given every subject's effects, and its gradient in both."""
 
     def sharpening(self, parameters: Array) -> Array:
         """Effects × parameters: roughly how each parameter changes the log of the root of an effect's information."""
@@ -46,24 +42,23 @@ class _Unfolded(NamedTuple):
 
 
 class Whitened:
-    def __init__(self, point: Point, prior: Prior, likelihood: Differentiable) -> None:
-        self._prior, self.likelihood = prior, likelihood
-        posterior, derivatives = point.posterior, point.derivatives
-        self._mode = posterior.mode
-        self._triangle = np.tril_indices(len(posterior.loadings))
-        effects = posterior.mode @ posterior.loadings.T
+    def __init__(self, integral: Integral, prior: Prior) -> None:
+        """`integral` is the marginal likelihood where the prior starts."""
+        self._prior, self.likelihood = prior, integral.likelihood
+        posterior, derivatives, effects = integral.posterior, integral.derivatives, integral.effects
+        self._mode, self._triangle = posterior.mode, integral.likelihood.triangle
         self._information = np.ascontiguousarray(
             -posterior.conditional.effect_terms(np.arange(len(effects)), effects)[2]
         )
         self._centre = prior.forward(prior.start)[0][: -len(self._triangle[0])]
-        self._sharpening = likelihood.sharpening(self._centre)
+        self._sharpening = prior.sharpening(self._centre)
 
-        slopes = jacobian(lambda points: np.array([prior.forward(each)[0] for each in points]), prior.start)
-        curvatures, axes = np.linalg.eigh(-slopes.T @ derivatives.hessian @ slopes)
+        packing = jacobian(lambda points: np.array([prior.forward(each)[0] for each in points]), prior.start)
+        curvatures, axes = np.linalg.eigh(-packing.T @ derivatives.hessian @ packing)
         self._root = axes / np.sqrt(np.abs(curvatures) + 0.5)  # a little for the prior, where the data say nothing
         # Few combinations of the parameters move the modes by much, so a low rank serves.
-        drift = derivatives.drift @ (slopes @ self._root)
-        relative = np.linalg.solve(posterior.spread, drift).reshape(self._mode.size, -1)
+        drift = derivatives.drift @ (packing @ self._root)
+        relative = np.linalg.solve(posterior.root, drift).reshape(self._mode.size, -1)
         strengths, directions = np.linalg.eigh(relative.T @ relative)
         self._directions = directions[:, strengths > 0.1]
         self._drift = np.ascontiguousarray((drift.reshape(self._mode.size, -1) @ self._directions).T)
@@ -71,7 +66,7 @@ class Whitened:
 
     def unfold(self, position: Array) -> _Unfolded:
         shared = position[: len(self._root)]
-        own = position[len(self._root) :].reshape(self._mode.shape).copy()
+        whitened = position[len(self._root) :].reshape(self._mode.shape).copy()
         coordinates = self._prior.start + self._root @ shared
         packed, log_prior, to_coordinates = self._prior.forward(coordinates)
         parameters = packed[: len(self._centre)]
@@ -80,19 +75,19 @@ class Whitened:
         stretch = np.exp(self._sharpening @ (parameters - self._centre))[:, None]
         roots = np.empty_like(self._information)
         products = np.empty_like(self._information)
-        offsets = np.empty_like(own)
-        log_prior += kernels.spread_out(self._information, stretch * loadings, own, roots, products, offsets)
-        standard = self._mode + offsets + (shared @ self._directions @ self._drift).reshape(own.shape)
+        offsets = np.empty_like(whitened)
+        log_prior += kernels.spread_out(self._information, stretch * loadings, whitened, roots, products, offsets)
+        standard = self._mode + offsets + (shared @ self._directions @ self._drift).reshape(whitened.shape)
 
         def pullback(by_parameter: Array, by_loadings: Array, by_standard: Array) -> Array:
-            by_own = np.empty_like(own)
-            through_spread = stretch * kernels.spread_back(roots, products, own, by_standard, by_own)
+            by_whitened = np.empty_like(whitened)
+            through_spread = stretch * kernels.spread_back(roots, products, whitened, by_standard, by_whitened)
             by_parameter = by_parameter + (through_spread * loadings).sum(axis=1) @ self._sharpening
             by_coordinate = to_coordinates(
                 np.concatenate([by_parameter, (by_loadings + through_spread)[self._triangle]])
             )
             by_shared = by_coordinate @ self._root + self._directions @ (self._drift @ by_standard.ravel())
-            return np.concatenate([by_shared, by_own.ravel()])
+            return np.concatenate([by_shared, by_whitened.ravel()])
 
         return _Unfolded(coordinates, parameters, loadings, standard, log_prior, pullback)
 
@@ -100,7 +95,7 @@ class Whitened:
         with np.errstate(all="ignore"):
             _, parameters, loadings, standard, log_prior, pullback = self.unfold(position)
             try:
-                value, by_parameter, by_effect = self.likelihood.gradient(parameters, standard @ loadings.T)
+                value, by_parameter, by_effect = joint_gradient(self.likelihood, parameters, standard @ loadings.T)
             except OutOfRangeError:
                 return -np.inf, np.zeros(self.size)
             gradient = pullback(by_parameter, by_effect.T @ standard, by_effect @ loadings - standard)

@@ -1,171 +1,124 @@
-"""The optimiser's coordinates for the common kinds of parameter."""
+"""The optimiser's coordinates. They are unconstrained, and in each of them 1 is a large but sensible step."""
 
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from itertools import combinations
+from typing import Protocol
 
 import numpy as np
 
 from modelcore.common.errors import refusal
 from modelcore.common.types import Array, Values
-from modelcore.common.words import listing
-from modelcore.estimation.problem import Scale
-
-LOADINGS = "Λ"
+from modelcore.parameters.declaration import Parameter
+from modelcore.parameters.random_effects import RandomEffects
 
 
-def check_names(names: Sequence[str], fixed: Values) -> None:
-    if clashing := [name for name, count in Counter(names).items() if count > 1]:
-        raise refusal(f"Two parameters would be called {listing(clashing)}.", "Rename that covariate's column.")
-    if unknown := fixed.keys() - set(names):
-        raise refusal(
-            f"This model has no parameter {listing(sorted(unknown))} to fix.", f"It has {listing(names, 16)}."
-        )
+class Block(Protocol):
+    """The coordinates of some parameters."""
+
+    @property
+    def names(self) -> Sequence[str]:
+        """Every parameter of the block, fixed ones too."""
+
+    @property
+    def free(self) -> Sequence[str]:
+        """The parameter behind each coordinate."""
+
+    def encode(self, values: Values) -> Array: ...
+
+    def decode(self, coordinates: Array, values: Values) -> None:
+        """From points × coordinates. Adds to `values`, which holds the fixed ones and those of earlier blocks."""
 
 
 class Scalars:
-    """Parameters that are free (`linear`) or positive (`log`)."""
+    """Each parameter itself or, if it is positive, its logarithm."""
 
-    def __init__(self, names: Sequence[str], scale: Scale, fixed: Values) -> None:
-        self.scales = dict.fromkeys(names, scale)
-        self.free = [name for name in names if name not in fixed]
-        self._positive = scale == "log"
-        for name in names:
-            if self._positive and fixed.get(name, 1) <= 0:
-                raise refusal(f"{name} is fixed at {fixed[name]:g}.", "Give it a positive value.")
+    def __init__(self, parameters: Sequence[Parameter], fixed: Values) -> None:
+        self.names = [parameter.name for parameter in parameters]
+        self.free = [name for name in self.names if name not in fixed]
+        self._positive = {parameter.name for parameter in parameters if parameter.scale == "positive"}
 
     def encode(self, values: Values) -> Array:
-        natural = np.array([values[name] for name in self.free], float)
-        return np.log(natural) if self._positive else natural
+        return np.array([np.log(values[name]) if name in self._positive else values[name] for name in self.free], float)
 
     def decode(self, coordinates: Array, values: Values) -> None:
-        values.update(zip(self.free, (np.exp(coordinates) if self._positive else coordinates).T, strict=True))
+        for name, column in zip(self.free, coordinates.T, strict=True):
+            values[name] = np.exp(column) if name in self._positive else column
 
 
 class Coefficients:
-    """Regression coefficients, rotated so that their columns are orthonormal whatever the covariates' units.
+    """Regression coefficients β as Rβ, where the design is QR, so that the covariates' units do not matter.
 
-    With `centred`, other parameters carry the level. The value `level_name` says how far the columns' means move it.
+    With `centred`, the design is taken less its means, and other parameters carry the `level` that those add.
     """
 
-    def __init__(self, names: Sequence[str], design: Array, fixed: Values, centred: bool, level_name: str) -> None:
-        self._level_name = level_name
-        self.scales: dict[str, Scale] = dict.fromkeys(names, "linear")
+    def __init__(self, names: Sequence[str], design: Array, fixed: Values, centred: bool = False) -> None:
+        self.names = names
         self.free = [name for name in names if name not in fixed]
-        self._means = dict(zip(names, design.mean(axis=0) * centred, strict=True))
-        columns = design[:, [name not in fixed for name in names]]
+        self._means = design.mean(axis=0) if centred else np.zeros(len(names))
+        is_free = [name not in fixed for name in names]
+        scaled = (design - self._means)[:, is_free] / np.sqrt(len(design))
         padding = np.zeros((len(self.free), len(self.free)))  # keeps R square with fewer rows than columns
-        scaled = (columns - columns.mean(axis=0) * centred) / np.sqrt(len(design))
         self._root = np.linalg.qr(np.vstack([scaled, padding]), mode="r")
-        for name, own, size in zip(self.free, np.diag(self._root), np.abs(columns).max(axis=0), strict=True):
-            if abs(own) <= 1e-8 * size:
+        sizes = np.abs(design[:, is_free]).max(axis=0)
+        for name, remainder, size in zip(self.free, np.diag(self._root), sizes, strict=True):
+            if abs(remainder) <= 1e-8 * size:
                 raise refusal(
                     f"{name} cannot be estimated: its column is constant, or follows from the terms before it.",
                     "Leave that term out, or fix it.",
                 )
 
     def encode(self, values: Values) -> Array:
-        self._add_level(values)
         return self._root @ np.array([values[name] for name in self.free], float)
 
     def decode(self, coordinates: Array, values: Values) -> None:
         values.update(zip(self.free, np.linalg.solve(self._root, coordinates.T), strict=True))
-        self._add_level(values)
 
-    def _add_level(self, values: Values) -> None:
-        values[self._level_name] = sum(mean * values[name] for name, mean in self._means.items())
+    def level(self, values: Values) -> Array | float:
+        return sum(mean * values[name] for name, mean in zip(self.names, self._means, strict=True))
 
 
-@dataclass(frozen=True)
-class RandomEffects:
-    """Λ by rows: a signed SD times a unit vector in angles, so an SD of 0 or a correlation of ±1 is an inner point."""
+class Loadings:
+    """Each row of Λ is a signed SD times a unit vector, which is given by angles. So an SD of 0 and a correlation
+    of ±1 are inner points, which the optimiser can reach and pass."""
 
-    typical: dict[str, float]  # each effect, in Λ's order, with a typical SD
-    fixed: Values = field(default_factory=dict)
-    correlated: bool = False
-    standard: Sequence[str] = ()  # effects whose SD is 1 by definition
-    naming_order: Sequence[str] = ()  # of the effects in corr[·,·], if not Λ's
-
-    def __post_init__(self) -> None:
-        for name, scale in self.scales.items():
-            value = self.fixed.get(name, 0)
-            if value < 0 if scale == "log" else abs(value) >= 1:
-                allowed = "zero or more" if scale == "log" else "a value between −1 and 1"
-                raise refusal(f"{name} is fixed at {value:g}.", f"Give it {allowed}.")
-
-    @property
-    def effects(self) -> list[str]:
-        return list(self.typical)
-
-    @property
-    def pairs(self) -> dict[tuple[int, int], str]:
-        """The correlation's name for each (row, earlier column) of Λ."""
-        varying = [effect for effect in self.naming_order or self.effects if self.fixed.get(f"sd[{effect}]") != 0]
-        pairs = {}
-        for first, second in combinations(varying if self.correlated else (), 2):
-            column, row = sorted(map(self.effects.index, (first, second)))
-            pairs[row, column] = f"corr[{first},{second}]"
-        return pairs
-
-    @property
-    def scales(self) -> dict[str, Scale]:
-        spread = [f"sd[{effect}]" for effect in self.naming_order or self.effects if effect not in self.standard]
-        scales: dict[str, Scale] = dict.fromkeys(spread, "log")
-        return scales | dict.fromkeys(self.pairs.values(), "correlation")
-
-    @property
-    def free(self) -> list[str]:
-        return [name for name in self.scales if name not in self.fixed]
-
-    def sds(self, values: Values) -> Array:
-        return np.array([1.0 if effect in self.standard else values[f"sd[{effect}]"] for effect in self.effects])
-
-    def loadings(self, values: Values) -> Array:
-        """Λ from SDs and correlations."""
-        return self.sds(values)[:, None] * self._directions(values)
-
-    def draw(self, values: Values, count: int, generator: np.random.Generator) -> Array:
-        """Effects × subjects."""
-        return self.loadings(values) @ generator.standard_normal((len(self.effects), count))
-
-    def _directions(self, values: Values) -> Array:
-        correlation = np.eye(len(self.effects))
-        for (row, column), name in self.pairs.items():
-            correlation[row, column] = correlation[column, row] = values[name]
-        # Starting values from different sources need not form a correlation matrix.
-        excess = max(0.0, 1e-10 - np.linalg.eigvalsh(correlation)[0])
-        return np.linalg.cholesky((correlation + excess * np.eye(len(correlation))) / (1 + excess))
+    def __init__(self, random: RandomEffects, fixed: Values) -> None:
+        self.random = random
+        self.names = [parameter.name for parameter in random.parameters]
+        self.free = [name for name in self.names if name not in fixed]
 
     def encode(self, values: Values) -> Array:
-        coordinates = {
-            f"sd[{effect}]": sd / self.typical[effect]
-            for effect, sd in zip(self.effects, self.sds(values), strict=True)
-        }
-        directions = self._directions(values)
-        for (row, column), name in self.pairs.items():
-            coordinates[name] = np.arctan2(directions[row, column], np.linalg.norm(directions[row, column + 1 :]))
+        sds = zip(self.random.effects, self.random.sds(values), strict=True)
+        coordinates = {effect.sd_name: sd / effect.typical_sd for effect, sd in sds}
+        directions = self.random.directions(values)
+        for (row, column), parameter in self.random.pairs.items():
+            rest = np.linalg.norm(directions[row, column + 1 :])
+            coordinates[parameter.name] = np.arctan2(directions[row, column], rest)
         return np.array([coordinates[name] for name in self.free])
 
-    def decode(self, coordinates: Array, values: Values) -> None:
+    def decode(self, coordinates: Array, values: Values) -> Array:
+        """Adds the SDs and correlations to `values`, and returns Λ at each point."""
         given = dict(zip(self.free, coordinates.T, strict=True))
-        size, pairs = len(self.effects), self.pairs
-        sds = np.ones((len(coordinates), size))
-        directions = np.zeros((len(coordinates), size, size))
-        for row, effect in enumerate(self.effects):
-            if effect not in self.standard:
-                name = f"sd[{effect}]"
-                sds[:, row] = given[name] * self.typical[effect] if name in given else values[name]
+        points, size = len(coordinates), len(self.random.effects)
+        sds, directions = np.ones((points, size)), np.zeros((points, size, size))
+        for row, effect in enumerate(self.random.effects):
+            if not effect.is_standard:
+                name = effect.sd_name
+                sds[:, row] = given[name] * effect.typical_sd if name in given else values[name]
                 values[name] = np.abs(sds[:, row])
-            left = np.ones(len(coordinates))
+            length_left = np.ones(points)  # of this row's unit vector
             for column in range(row):
-                if (name := pairs.get((row, column), "")) == "":
+                if (row, column) not in self.random.pairs:
                     continue
-                signs = np.where(sds[:, row] * sds[:, column] < 0, -1, 1)
-                shared = (directions[:, row] * directions[:, column]).sum(axis=1)
-                own = directions[:, column, column]
-                angle = given[name] if name in given else np.arcsin((signs * values[name] - shared) / (own * left))
-                directions[:, row, column], left = left * np.sin(angle), left * np.cos(angle)
-                values[name] = signs * (shared + own * directions[:, row, column])
-            directions[:, row, row] = left
-        values[LOADINGS] = sds[:, :, None] * directions
+                # The correlation is the two rows' dot product: its earlier terms, and the one that this angle sets.
+                name = self.random.pairs[row, column].name
+                sign = np.where(sds[:, row] * sds[:, column] < 0, -1, 1)
+                earlier = (directions[:, row] * directions[:, column]).sum(axis=1)
+                pivot = directions[:, column, column]
+                if name in given:
+                    angle = given[name]
+                else:
+                    angle = np.arcsin((sign * values[name] - earlier) / (pivot * length_left))
+                directions[:, row, column] = length_left * np.sin(angle)
+                length_left = length_left * np.cos(angle)
+                values[name] = sign * (earlier + pivot * directions[:, row, column])
+            directions[:, row, row] = length_left
+        return sds[:, :, None] * directions

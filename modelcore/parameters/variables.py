@@ -66,7 +66,7 @@ def code(values: pd.Series, role: Role, reference: str | None, control: str | No
     if values.nunique() < 2:
         raise refusal("It has the same value in every row that is used.", "Leave it out.", column=column)
     if role != "arm" and reference is None and not isinstance(values.dtype, pd.CategoricalDtype):
-        return [Variable(name=column, column=column, role=role, binary=values.isin([0, 1]).all())]
+        return [Variable(name=column, column=column, role=role, binary=bool(np.isin(values.to_numpy(), [0, 1]).all()))]
     levels = list(as_groups(values).cat.categories)
     if len(levels) > MAX_GROUPS:
         raise refusal(f"It has {len(levels)} groups; the limit is {MAX_GROUPS}.", "Choose another.", column=column)
@@ -89,16 +89,16 @@ def code(values: pd.Series, role: Role, reference: str | None, control: str | No
     ]
 
 
-def includes(variables: Sequence[Variable], others: Sequence[Variable]) -> bool:
-    return {other.coding for other in others} <= {variable.coding for variable in variables}
-
-
 def matrix(variables: Sequence[Variable], covariates: pd.DataFrame) -> Array:
     """Rows × variables."""
     result = np.empty((len(covariates), len(variables)))
+    grouped = {variable.column for variable in variables if variable.level is not None}
+    groups = {column: as_groups(covariates[column]).array for column in grouped}
     for index, variable in enumerate(variables):
-        values = covariates[variable.column]
-        result[:, index] = values / variable.per if variable.level is None else as_groups(values) == variable.level
+        if variable.level is None:
+            result[:, index] = covariates[variable.column].to_numpy(float) / variable.per
+        else:
+            result[:, index] = groups[variable.column] == variable.level
     return result
 
 

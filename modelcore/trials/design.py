@@ -1,8 +1,8 @@
 """What simulated trials of every model share: their patients, their parameters and their results."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -14,12 +14,15 @@ from modelcore.common.types import Array, Tables, Values, silent
 from modelcore.common.words import listing
 from modelcore.data.arms import Arms
 from modelcore.data.dataset import Data
-from modelcore.estimation.estimate import estimate
+from modelcore.estimation.estimate import Fitted, estimate
 from modelcore.estimation.intervals import Estimates, robust_root
-from modelcore.estimation.problem import Estimand
-from modelcore.fits.fit import Fit, Spec, Study
+from modelcore.estimation.objective import Objective
+from modelcore.fits.fit import Fit
+from modelcore.fits.model import Study
+from modelcore.parameters.declaration import Parameter, Scale
 from modelcore.trials.scenario import Scenario
 
+F = TypeVar("F", bound=Fit)
 ARM = "arm"
 LEAST_ELIGIBLE = 0.03
 
@@ -75,34 +78,31 @@ def starting_arms(fitted: Arms | None, **effect: float) -> list[dict[str, Any]]:
     return [{"name": name}, {"name": "New" if name.casefold() == "active" else "Active", **effect}]
 
 
-def overridden(fit: Fit, scenario: Scenario, values: Values) -> Values:
-    """`values` with the scenario's overrides, which go by the names that are reported."""
-    values, allowed = dict(values), structural_values(fit)
+def _open_to_overrides(fit: Fit) -> list[Parameter]:
+    """Not the items, nor the treatment of the study that was fitted."""
+    return [each for each in fit.declared() if each.role in ("structural", "variance") and not each.hidden]
+
+
+def overridable(fit: Fit) -> dict[str, Fitted]:
+    """What a scenario may override, as it is reported and as it is in the control arm."""
+    reported = fit.derived(fit.in_control_arm().values)
+    return {
+        each.reported_name: fit.parameters[each.name].model_copy(
+            update={"estimate": float(reported[each.reported_name])}
+        )
+        for each in _open_to_overrides(fit)
+    }
+
+
+def overridden(fit: Fit, scenario: Scenario) -> Values:
+    """The fit's values with the scenario's overrides, which go by the names that are reported."""
+    allowed = {parameter.reported_name: parameter for parameter in _open_to_overrides(fit)}
     for name, value in scenario.overrides.items():
         if name not in allowed:
             raise refusal(f"There is no parameter {name} to override.", f"Choose from {listing(allowed, 30)}.")
-        own = name.replace("var[", "sd[")
-        scale, is_spread = fit.parameters[own].scale, own.startswith("sd[")
-        if name.startswith("corr[") and abs(value) >= 1:
-            raise refusal(f"{name} is set to {value:g}.", "Give it a value between −1 and 1.")
-        if (scale == "log" or is_spread or name in ("met", "met_start", "met_end", "shape")) and (
-            value < 0 or (value == 0 and not is_spread)
-        ):
-            raise refusal(f"{name} is set to {value:g}.", "Give it a positive value.")
-        values[own] = value**0.5 if name.startswith("var[") else value
-    return values
-
-
-def structural_values(fit: Fit) -> dict[str, float]:
-    """What a scenario may override: not the items, nor the treatment of the study that was fitted."""
-    arms = [variable.name for variable in getattr(fit, "variables", ()) if variable.role == "arm"]
-    return {
-        name: float(value)
-        for name, value in fit.derived(fit.in_control_arm().values).items()
-        if not name.startswith(("a[", "b["))
-        and name.rpartition(".")[2] not in ("placebo", "onset")
-        and not any(part.split(":")[0] == arm for arm in arms for part in (name, name.partition(".")[2]))
-    }
+        if wanted := allowed[name].refuses(value):
+            raise refusal(f"{name} is set to {value:g}.", f"Give it {wanted}.")
+    return fit.values | fit.as_estimated(scenario.overrides)
 
 
 def drawn_values(fit: Fit, values: Values, generator: np.random.Generator) -> Values:
@@ -110,17 +110,27 @@ def drawn_values(fit: Fit, values: Values, generator: np.random.Generator) -> Va
     if fit.covariance is None:
         return values
     root = robust_root(np.array(fit.covariance), np.array(fit.sandwich or fit.covariance))
-    noise = root @ generator.standard_normal(root.shape[1])
+    steps = dict(zip(fit.parameters, root @ generator.standard_normal(root.shape[1]), strict=True))
     drawn = dict(values)
-    for (name, own), step in zip(fit.parameters.items(), noise, strict=True):
-        if own.status == "estimated" and values.get(name) == own.estimate:
-            if own.scale == "correlation":
-                drawn[name] = np.tanh(np.arctanh(own.estimate) + step / (1 - own.estimate**2))
-            elif own.scale == "log" and not name.startswith("sd["):
-                drawn[name] = own.estimate * np.exp(np.clip(step / own.estimate, -3, 3))
-            else:
-                drawn[name] = abs(own.estimate + step) if own.scale == "log" else own.estimate + step
+    for parameter in fit.declared():
+        name, fitted = parameter.name, fit.parameters[parameter.name]
+        if fitted.status == "estimated" and values[name] == fitted.estimate:
+            drawn[name] = _moved(fitted.estimate, steps[name], parameter.scale)
     return drawn
+
+
+def _moved(estimate: float, step: float, scale: Scale) -> float:
+    if scale == "correlation":
+        return np.tanh(np.arctanh(estimate) + step / (1 - estimate**2))
+    if scale == "positive":
+        return estimate * np.exp(np.clip(step / estimate, -3, 3))
+    return abs(estimate + step) if scale == "sd" else estimate + step
+
+
+def covariate_columns(names: Sequence[str], taken: Sequence[str]) -> list[str]:
+    """What a simulated trial calls its covariates: their own names, where it has no other column of that name."""
+    others = {name.casefold() for name in ("id", "day", ARM, *taken)}
+    return [f"{name} (covariate)" if name.casefold() in others else name for name in names]
 
 
 def mixed(names: list[str], patterns: Array, shares: Array, mix: dict[str, float]) -> Array:
@@ -137,7 +147,7 @@ def mixed(names: list[str], patterns: Array, shares: Array, mix: dict[str, float
 
     tilt = minimize(dual, np.zeros(len(mix)), jac=True, method="L-BFGS-B", bounds=[(-200, 200)] * len(mix), tol=1e-12).x
     if np.abs(dual(tilt)[1]).max() > 2e-3:
-        ranges = (f"{name} {own.min():g} to {own.max():g}" for name, own in zip(mix, columns.T, strict=True))
+        ranges = (f"{name} {seen.min():g} to {seen.max():g}" for name, seen in zip(mix, columns.T, strict=True))
         raise refusal("The model's population cannot give this mix of covariates.", f"Stay within {listing(ranges)}.")
     return softmax(gaps @ tilt + np.log(shares))
 
@@ -186,12 +196,12 @@ def figures_of(estimates: Estimates) -> Array:
     return np.stack([estimates.estimate, estimates.se, estimates.degrees_of_freedom], axis=-1)
 
 
-def refitted(pose: Callable[..., tuple[Any, Study, Estimand]], trial: Data, spec: Spec, start: Values) -> Fit | None:
-    """From values near those that made the trial; None unless it converges."""
+def refitted(kind: type[F], pose: Callable[[], tuple[Any, Study, Objective]], start: Values) -> F | None:
+    """A trial's fit, from values near those that made it, which go by identity. None unless it converges."""
     try:
-        _, study, problem = pose(trial, spec)
-        near = {name: value for name, value in start.items() if name in problem.start and value != 0}
-        fit = Fit(spec=spec, study=study, **estimate(replace(problem, start=problem.start | near), silent))
+        model, study, objective = pose()
+        near = {each.name: start[each.identity] for each in objective.parameters if start.get(each.identity)}
+        fields = estimate(replace(objective, start=objective.start | near), silent)
     except (InputError, np.linalg.LinAlgError):
         return None
-    return fit if fit.converged else None
+    return kind(**dict(model), **fields, study=study) if fields["converged"] else None

@@ -15,31 +15,15 @@ from pages.common.selection import FIT, Selected, fit_page
 from workspace.server import current
 
 register_page(__name__, "/subjects", "Random effects", "Checks", 33)
-_EFFECTS = {
-    "intercept": "baseline severity (θ)",
-    "slope": "slope (θ a year)",
-    "log_met": "log MET",
-    "rate": "log speed of events",
-    "severity": "log odds of severe",
-}
 
 
-def _title(effect: str) -> str:
-    domain, _, kind = effect.rpartition(".")
-    words = _EFFECTS.get(kind, kind)
-    return f"{domain} {words}" if domain else words[0].upper() + words[1:]
+def _titles(fit: Fit) -> dict[str, str]:
+    return {effect: meaning[0].upper() + meaning[1:] for effect, meaning in fit.random_effects.meanings.items()}
 
 
-def _correlations(fit: Fit, effects: list[str]) -> dict[str, Any]:
-    values = fit.values
-    pairs = [
-        (one, other, values.get(f"corr[{one},{other}]", values.get(f"corr[{other},{one}]", 1.0 * (one == other))))
-        for one in effects
-        for other in effects
-    ]
-    table = pd.DataFrame(
-        [(_title(one), _title(other), value) for one, other, value in pairs], columns=["effect", "other", "correlation"]
-    )
+def _correlations(fit: Fit) -> dict[str, Any]:
+    matrix = fit.random_effects.correlations(fit.values).rename(index=_titles(fit), columns=_titles(fit))
+    table = matrix.rename_axis(index="effect", columns="other").stack().rename("correlation").reset_index()
     return view.content(table, heatmap(table, "with itself"))
 
 
@@ -48,8 +32,9 @@ def layout(selected: Selected) -> list[Any]:
     estimates = selected.estimates
     if estimates.columns.empty:
         return [empty_state("This fit has no random effects.")]
-    effects, estimates = list(estimates), estimates.rename(columns=_title)
-    shrinkage = {_title(effect): share for effect, share in selected.fit.shrinkage.items()}
+    titles = _titles(selected.fit)
+    estimates = estimates.rename(columns=titles)
+    shrinkage = {titles[effect]: share for effect, share in selected.fit.shrinkage.items()}
     shrunken = [f"{effect} {shrinkage[effect]:.0%}" for effect in estimates if effect in shrinkage]
     note = f"Shrinkage: {'; '.join(shrunken)}." if shrunken else ""
     views = [
@@ -61,12 +46,10 @@ def layout(selected: Selected) -> list[Any]:
             first=view.content(estimates.reset_index(), histograms(estimates), note),
         )
     ]
-    if any(name.startswith("corr[") for name in selected.fit.parameters):
+    if selected.fit.random_effects.pairs:
         reading = "The model's estimates for the population. Their intervals are on the Estimates page."
         views.append(
-            view.view(
-                "correlations", "How the effects go together", reading, first=_correlations(selected.fit, effects)
-            )
+            view.view("correlations", "How the effects go together", reading, first=_correlations(selected.fit))
         )
     table = associations(estimates, selected.data.baseline_covariates).sort_values("p")
     if len(table):
@@ -90,7 +73,7 @@ def layout(selected: Selected) -> list[Any]:
 
 @callback(view.output("against-covariate"), Input("subjects-covariate", "value"), FIT)
 def _against(name: str, fit: str) -> dict[str, Any]:
-    estimates = current().subject_estimates(fit).rename(columns=_title)
+    estimates = current().subject_estimates(fit).rename(columns=_titles(Selected.of(fit).fit))
     covariate = Selected.of(fit).data.baseline_covariates[name]
     table = pd.concat([estimates, covariate.reindex(estimates.index)], axis=1).rename_axis("subject")
     return view.content(table.reset_index(allow_duplicates=True), against_covariate(estimates, covariate))

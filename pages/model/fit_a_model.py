@@ -25,7 +25,7 @@ from modelcore.common.errors import Problem
 from modelcore.families import family_of
 from modelcore.families.family import Family
 from modelcore.families.form import COVARIATES, Context, SavedFit
-from modelcore.fits.fit import Spec
+from modelcore.fits.model import Spec
 from pages.common.selection import DATASET, Selected, chosen_model, dataset_page
 from pages.common.shell import go_to
 from pages.common.watch import Watch, finished

@@ -7,21 +7,15 @@ from dash import Input, callback
 from components import view
 from components.parts import card, figures_row, health_list, notes, register_page, switch_between
 from modelcore import Fit
-from modelcore.irt.model import IrtFit
 from pages.common.selection import FIT, Selected, fit_page
 
 register_page(__name__, "/estimates", "Estimates", "Results", 20, needs_data=False)
 _STATUS = {"fixed": "Fixed. ", "boundary": "At its boundary. ", "assumed": "Our assumption. "}
 
 
-def _item_parameters(fit: Fit) -> set[str]:
-    items = fit.items if isinstance(fit, IrtFit) else ()
-    return {name for item in items for name in (*item.parameter_names, *item.threshold_names("b"))}
-
-
 def _parameters(fit: Fit, of_items: bool, derived: bool = True) -> dict[str, Any]:
     table, is_published = fit.table(derived), not fit.study.observations
-    table = table[table.index.isin(_item_parameters(fit)) == of_items]
+    table = table[(table.index.map(fit.roles()) == "item") == of_items]
     remarks = _STATUS | {"fixed": ""} if is_published else _STATUS
     table["meaning"] = table.pop("status").map(remarks).fillna("") + table["meaning"]
     if fit.sampling:
@@ -61,7 +55,7 @@ def _about_errors(fit: Fit) -> str:
 
 @fit_page("Estimates", "/estimates")
 def layout(selected: Selected) -> list[Any]:
-    fit, has_items = selected.fit, bool(_item_parameters(selected.fit))
+    fit, has_items = selected.fit, "item" in selected.fit.roles().values()
     reading = _about_errors(fit)
     if has_items:
         reading = (

@@ -19,7 +19,7 @@ from modelcore.families.family import Family, Flag
 from modelcore.families.form import Context, first_answers
 from modelcore.families.plain_form import plain_form
 from modelcore.families.rate_severity import FAMILY as EVENTS
-from modelcore.fits.fit import Spec
+from modelcore.fits.model import Spec
 from tests.support.helpers import ROOT, study
 
 

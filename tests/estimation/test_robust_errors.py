@@ -73,7 +73,7 @@ def test_one_long_diary_does_not_make_a_slope():
     assert abs(slope.estimate) / slope.model_se > 7 and slope.p > 0.3
     assert slope.se == pytest.approx(abs(slope.estimate - others), rel=0.3)
     assert (modelcore.rates(fit)["p"] > 0.05).all()
-    assert "Very few subjects determine slope." in " ".join(check.message for check in fit.checks)
+    assert "Very few subjects determine slope" in " ".join(check.message for check in fit.checks)
     assert fit.table().loc["a[q1]", "lower"] > 0.5  # what the other forty determine stays determined
 
 

@@ -148,7 +148,6 @@ def test_an_item_entered_twice_under_separation_is_named():
         ({"covariates": ["arm"], "treatment": {"arm": "arm"}}, "used twice"),
         ({"treatment": {"arm": "dose"}}, "arm changes over time"),
         ({"covariates": ["sex"], "references": {"sex": "x"}}, "no group “x”"),
-        ({"covariates": ["slope"]}, "would be called slope"),
         ({"fixed": {"met": 1}}, "no parameter met"),
         ({"fixed": {"met_start": 0}}, "positive"),
         ({"fixed": {"sd[slope]": -1}}, "zero or more"),
@@ -161,7 +160,7 @@ def test_an_item_entered_twice_under_separation_is_named():
 )
 def test_impossible_settings_are_refused_by_name(frame, settings, words):
     with pytest.raises(InputError, match=words):
-        modelcore.fit(modelcore.read(frame.assign(twin=2 * frame["age"], slope=frame["age"] ** 2)), **settings)
+        modelcore.fit(modelcore.read(frame.assign(twin=2 * frame["age"])), **settings)
 
 
 def test_one_row_a_subject_is_not_a_diary(frame):

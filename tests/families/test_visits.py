@@ -71,7 +71,7 @@ def test_happiness_and_depression_as_two_domains():
     path = Path(os.environ["SYMPTRACE_REAL_DATA"], "woodworth_ahi_cesd_long.csv")
     fit = modelcore.fit(modelcore.read(path, items=domains["ahi"] + domains["cesd"], repeats="first"), domains=domains)
     assert fit.converged and fit.values["corr[ahi.intercept,cesd.intercept]"] < -0.6
-    assert [item.name for item in fit.items if fit.values[item.slope_name] < 0] == [
+    assert [item.name for item in fit.items if fit.values[item.discrimination_name] < 0] == [
         "cesd04",
         "cesd08",
         "cesd12",

@@ -8,10 +8,9 @@ import pytest
 from scipy import stats
 
 import modelcore
-from modelcore.estimation.marginal import Marginal, posterior_at
-from modelcore.families.longitudinal_irt.fitting import structure
+from modelcore.estimation.surface import Surface
+from modelcore.families.longitudinal_irt.fitting import pose
 from modelcore.families.longitudinal_irt.priors import VisitPrior
-from modelcore.irt.fitting import estimand
 from modelcore.mcmc.whitening import Whitened
 from tests.support import slow_visits
 from tests.support.helpers import REFERENCE
@@ -27,20 +26,17 @@ def small():
 
 def posterior_of(data, **settings):
     fit = modelcore.fit(data, **settings)
-    model, prepared = structure(data, fit.spec)
-    problem = estimand(model, prepared, [], {}, None)
-    marginal = Marginal(problem)
-    values = problem.start | {name: fit.values[name] for name in fit.values if "corr" not in name and "sd[" not in name}
-    prior = VisitPrior(
-        problem.likelihood, fit.random_effects, data, values, problem.fixed, {"a[NP2DRES]", "a[NP3BRADY]"}
-    )
-    return fit, prior, Whitened(marginal.at(marginal.encode(values)), prior, problem.likelihood)
+    objective = pose(data, fit.spec)[2]
+    surface = Surface(objective)
+    values = objective.start | {name: value for name, value in fit.values.items() if fit.roles()[name] != "variance"}
+    prior = VisitPrior(objective, values, {"a[NP2DRES]", "a[NP3BRADY]"})
+    return fit, prior, Whitened(surface.at(surface.encode(values)).evaluation, prior)
 
 
 def test_the_log_density_is_the_plain_formula(small):
     fit, prior, posterior = posterior_of(small, covariates=["hy2"])
     frame = small.to_frame().assign(years=small.days / 365)
-    names = fit.random_effects.effects
+    names = fit.random_effects.names
 
     def plain(position):
         coordinates = posterior.unfold(position).coordinates
@@ -125,7 +121,7 @@ def test_effects_and_bands_are_those_of_the_draws_too(bayes):
 
 def test_dic_counts_about_as_many_parameters_as_the_data_determine(bayes, visits400):
     """For a normal posterior, each subject adds its number of effects less the trace of its covariance in v."""
-    spread = posterior_at(bayes.likelihood(visits400), bayes.values, bayes.random_effects.loadings(bayes.values)).spread
+    spread = bayes.likelihood(visits400).at_values(bayes.values).posterior.root
     assert bayes.sampling.effective_parameters == pytest.approx(230 + 4 * 400 - (spread**2).sum(), rel=0.03)
 
 

@@ -10,8 +10,8 @@ import pytest
 from playwright.sync_api import expect
 
 import modelcore
-from tests.data.test_reading import read
 from tests.support.helpers import study
+from tests.support.small_files import read
 
 MARKUP = "<b>x</b>"
 

@@ -10,8 +10,8 @@ import pytest
 from playwright.sync_api import expect
 
 import modelcore
-from tests.data.test_layouts import small_diary
 from tests.support import layouts
+from tests.support.small_files import small_diary
 
 real_data = pytest.mark.skipif("SYMPTRACE_REAL_DATA" not in os.environ, reason="needs the folder of public studies")
 

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import numpy as np
 
-from modelcore.estimation.marginal import posterior_at
 from modelcore.families.irt_markov.example import blank_study, simulate_study
 from modelcore.families.irt_markov.model import DiarySpec
+from modelcore.likelihood.quadrature import Group
 
 ROOT = Path(__file__).parents[2]
 REFERENCE = ROOT / "tests" / "reference"
@@ -31,8 +31,8 @@ def loglik_function(fit, data, order):
     likelihood = fit.likelihood(fit.rows(data))
 
     def loglik(values):
-        posterior = posterior_at(likelihood, values, fit.random_effects.loadings(values))
-        return posterior.integrate(np.arange(len(likelihood.work)), order)[0].sum()
+        everyone = Group(np.arange(len(likelihood.work)), order)
+        return likelihood.at_values(values).posterior.integrate(everyone)[0].sum()
 
     return loglik
 

@@ -11,7 +11,7 @@ import modelcore
 from cli import main
 from modelcore import InputError
 from modelcore.families.irt_markov.model import DiarySpec
-from modelcore.families.irt_markov.pooled import PooledLikelihood
+from modelcore.irt.model import IrtModel
 from modelcore.parameters.variables import coarsened
 from modelcore.trials.design import drawn_values
 from modelcore.trials.files import nonmem_table
@@ -53,10 +53,9 @@ def test_pooling_fixed_items_gives_the_same_fit(monkeypatch, settings):
     data = study(values={"sd[slope]": 3.0}, subjects=20, days=30)
     spec = DiarySpec(items_from="EXACT", **settings)
     pooled = modelcore.fit(data, spec)
-    assert isinstance(pooled.likelihood_given(data, pooled.values), PooledLikelihood)
-    monkeypatch.setattr(
-        "modelcore.families.irt_markov.model.DiaryModel.likelihood_given", lambda own, rows, _: own.likelihood(rows)
-    )
+    assert not pooled.likelihood(data, pooled.values).components[0].response.size
+    with_known_items = IrtModel.likelihood
+    monkeypatch.setattr(IrtModel, "likelihood", lambda model, rows, _: with_known_items(model, rows))
     plain = modelcore.fit(data, spec)
     assert pooled.converged and pooled.loglik == pytest.approx(plain.loglik, abs=0.01)
     pd.testing.assert_frame_equal(*(own.table()[["estimate", "se"]] for own in (pooled, plain)), rtol=5e-3, atol=1e-3)

@@ -18,10 +18,11 @@ SECRET, PATIENT = "zqxsecret", "zqxpatient"
 PATHS = sorted(
     {
         path
-        for file in ROOT.glob("pages/*.py")
+        for file in ROOT.glob("pages/**/*.py")
         for path in re.findall(r'register_page\(\s*__name__,\s*"(.*?)"', file.read_text("utf-8"))
     }
 )
+assert len(PATHS) > 20, "every page must be replayed"
 
 
 @pytest.fixture(scope="module")

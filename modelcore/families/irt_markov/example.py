@@ -48,6 +48,7 @@ def rehearse() -> None:
     data = simulate_study(blank, DiarySpec(), {"met_end": 1.2, "intercept": 2.0}, seed=0)
     fit = fit_diary(data, spec, None, silent)
     fit_diary(data, spec.model_copy(update={"items_from": "EXACT"}), None, silent)
+    fit_diary(data, DiarySpec(met="none", fixed={"sd[slope]": 0.5, "a[item3]": 1.0}), None, silent)
     PredictiveChecks(fit, data, CheckSettings()).chunk(range(1))
     ResidualChecks(fit, data)
 

@@ -6,14 +6,15 @@ import pandas as pd
 from modelcore.common.errors import refusal
 from modelcore.common.types import Progress, Values
 from modelcore.data.dataset import Dataset
-from modelcore.estimation.problem import Estimand
+from modelcore.estimation.health import Check
+from modelcore.estimation.objective import Objective
 from modelcore.families.irt_markov.model import DiaryFit, DiaryModel, DiarySpec
 from modelcore.families.irt_markov.published import published_exact
-from modelcore.fits.fit import Fit, Study
-from modelcore.irt.fitting import estimand, estimate_oriented
+from modelcore.fits.fit import Fit
+from modelcore.fits.model import Study
+from modelcore.irt.fitting import estimate_oriented, objective_of
 from modelcore.irt.preparation import Prepared, describe, prepare
 from modelcore.irt.start import standardised
-from modelcore.parameters.blocks import Scalars
 
 
 def structure(data: Dataset, spec: DiarySpec) -> tuple[DiaryModel, Prepared]:
@@ -31,22 +32,37 @@ def structure(data: Dataset, spec: DiarySpec) -> tuple[DiaryModel, Prepared]:
         spec=spec, instrument=data.about.mapping.instrument, items=prepared.items, severities={"": prepared.severity},
         first_day=rows.days.min(), last_day=rows.days.max(),
     )  # fmt: skip
-    return model, prepared
+    return model.with_distinct_names(), prepared
 
 
-def pose(data: Dataset, spec: DiarySpec, earlier: Fit | None = None) -> tuple[DiaryModel, Study, Estimand]:
+def pose(data: Dataset, spec: DiarySpec, earlier: Fit | None = None) -> tuple[DiaryModel, Study, Objective]:
     model, prepared = structure(data, spec)
-    positive = model.met.positive_names
-    signed = model.met.signed_names + ["box_cox"] * spec.box_cox
-    blocks = [Scalars(positive, "log", spec.fixed), Scalars(signed, "linear", spec.fixed)]
-    start = dict.fromkeys(positive, _rough_met(prepared.rows)) | dict.fromkeys(signed, 0.0)
-    return model, describe(model, prepared.rows, prepared.notes), estimand(model, prepared, blocks, start, earlier)
+    start = dict.fromkeys(model.met.day_names, _rough_met(prepared.rows))
+    return model, describe(model, prepared.rows, prepared.notes), objective_of(model, prepared, start, earlier)
 
 
 def fit_diary(data: Dataset, spec: DiarySpec, earlier: Fit | None, progress: Progress) -> DiaryFit:
-    model, study, problem = pose(data, spec, earlier)
-    fields = estimate_oriented(model, problem, progress)
-    return DiaryFit(**dict(model), **fields, study=study)
+    model, study, objective = pose(data, spec, earlier)
+    fit = DiaryFit(**dict(model), **estimate_oriented(model, objective, progress), study=study)
+    sd_name = model.met.effect.sd_name
+    if fit.converged or sd_name in spec.fixed or spec.box_cox or not _hardly_remembers(fit, model.rows(data)):
+        return fit
+    # All that such data say of a subject's MET is that it is short, which leaves its SD without a maximum to find.
+    alike = fit_diary(data, spec.model_copy(update={"fixed": spec.fixed | {sd_name: 0.0}}), earlier, progress)
+    message = (
+        f"Answers are hardly remembered from one entry to the next, so {sd_name} could not be estimated and is held "
+        "at 0. Compare this fit with one without Markov elements."
+    )
+    held = alike.model_copy(update={"checks": (*alike.checks, Check(name="Memory", status="warning", message=message))})
+    return held if alike.converged else fit
+
+
+def _hardly_remembers(fit: DiaryFit, rows: Dataset) -> bool:
+    """The typical MET is under a quarter of the usual gap between entries."""
+    if not fit.has_memory:
+        return False
+    log_met = np.median(fit.met.course(fit.values, rows.days)) + np.median(np.array(fit.met.of_items(fit.values)))
+    return bool(np.exp(log_met) < np.median(np.diff(rows.days)[np.diff(rows.subject) == 0]) / 4)
 
 
 def ladder(spec: DiarySpec, data: Dataset) -> list[Values]:

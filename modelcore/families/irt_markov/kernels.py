@@ -1,239 +1,191 @@
-"""The loops over answers. An item's log-probabilities are a cubic spline in η = a·θ − c₁ and log(Δt / MET).
+"""The loops over a diary's answers, whose predictors are θ and m = log MET.
 
-A spline is indexed [pair of scores, log(Δt / MET), η]. A subject's nodes come in runs that share their MET, so
-each run collapses the spline to a line in η, and each node then needs four coefficients instead of sixteen.
+An item's log-probabilities f are a cubic spline in η = a·θ − c₁ and s = log Δt − m, indexed [pair of scores, s, η]. The
+points come in runs that share m. So each run collapses the spline to a line in η, and each point then needs four
+coefficients instead of sixteen.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 from numba import uint64
 
-from modelcore.common.compiled import kernel
+from modelcore.common.compiled import inlined, kernel
 from modelcore.common.types import Array
-from modelcore.irt.spline_kernels import basis_at, basis_bend_at, basis_slope_at, dot, four
+from modelcore.families.irt_markov.table_kernels import Place
+from modelcore.irt.spline_kernels import basis_at, dot, first_derivative_at, four, second_derivative_at
+from modelcore.likelihood.kernels import add_parameter_terms
+from modelcore.likelihood.response import Batch, ParameterSums
 
-Place = tuple[float, float, float, float]  # η's position is place[0]·θ + place[1]; the other's place[2]·s + place[3]
+
+class Answers(NamedTuple):
+    """One item's answers, with their spline."""
+
+    spline: Array
+    place: Place
+    discrimination: float
+    cells_a_unit: float  # of η
+    first_transition: int  # pairs below this have no earlier answer, and so do not depend on s
+    pairs: Array  # by row; −1 where unanswered
+    log_gaps: Array  # by row: log Δt
 
 
-@kernel
-def transition_matrices(up: Array, down: Array, first_taus: Array, count: int) -> Array:
-    """exp(Q·τ)[from, to, τ, η] for `count` values of τ that double every len(first_taus) steps.
+class ItemSums(NamedTuple):
+    """For the derivatives in an item's own parameters: a, c₁, its own log MET, and the logs of its thresholds' gaps."""
 
-    The first come from the uniformisation series and each later one squares an earlier one. Nothing is ever
-    subtracted, so even the smallest probability keeps its digits.
-    """
-    size, width, stride = len(up), up.shape[1], len(first_taus)
-    result = np.zeros((size, size, count, width))
-    power, following = np.zeros((size, size, width)), np.empty((size, size, width))
-    for state in range(size):
-        power[state, state] = 1
-    weights = np.exp(-2 * first_taus)
-    for term in range(1, size + 9):
-        for a in range(size):
-            for b in range(size):
-                for step in range(stride):
-                    for x in range(width):
-                        result[a, b, step, x] += weights[step] * power[a, b, x]
-                below, above = max(a - 1, 0), min(a + 1, size - 1)
-                for x in range(width):
-                    stay = max(2 - up[a, x] - down[a, x], 0.0) * power[a, b, x]
-                    following[a, b, x] = (stay + up[a, x] * power[above, b, x] + down[a, x] * power[below, b, x]) / 2
-        power, following = following, power
-        for step in range(stride):
-            weights[step] *= 2 * first_taus[step] / term
+    first_column: int  # of those among the response's
+    gap_splines: Array  # [gap, pair, s, η]: the spline's derivative in each
+    spline_weights: Array  # gets each coefficient's weight in the log-density, for the Hessian among the gaps
 
-    total, square = np.empty(width), np.empty((size, width))
-    for step in range(stride, count):
-        for a in range(size):
-            total[:] = 0
-            for b in range(size):
-                square[b] = 0
-                for via in range(size):
-                    there, onward = result[a, via, step - stride], result[via, b, step - stride]
-                    for x in range(width):
-                        square[b, x] += there[x] * onward[x]
-                for x in range(width):
-                    total[x] += square[b, x]
-            for b in range(size):
-                for x in range(width):
-                    result[a, b, step, x] = square[b, x] / total[x]  # or rounding would double at every step
-    return result
+
+@inlined
+def _height(place: Place, is_transition: bool, s: float) -> float:
+    return place.y_scale * s + place.y_offset if is_transition else 0.0
+
+
+@inlined
+def _reach(place: Place, theta: Array, row: int, first: int, count: int) -> tuple[int, int]:
+    """The cells along η whose coefficients a run of points uses."""
+    lowest, highest = np.inf, -np.inf
+    for point in range(first, first + count):
+        position = place.x_scale * theta[row, uint64(point)] + place.x_offset
+        lowest, highest = min(lowest, position), max(highest, position)
+    return int(lowest), int(highest) + 4
 
 
 @kernel
-def filter_both_axes(values: Array, taps: Array) -> Array:
-    """A five-tap filter along the last two axes, which each lose two points at either end."""
-    pairs, height, width = values.shape
-    result, line = np.empty((pairs, height - 4, width - 4)), np.empty(width)
-    centre, near, far = taps[0], taps[1], taps[2]
-    for pair in range(pairs):
-        v = values[pair]
-        for y in range(height - 4):
-            for x in range(width):
-                line[x] = centre * v[y + 2, x] + near * (v[y + 1, x] + v[y + 3, x]) + far * (v[y, x] + v[y + 4, x])
-            for x in range(width - 4):
-                result[pair, y, x] = (
-                    centre * line[x + 2] + near * (line[x + 1] + line[x + 3]) + far * (line[x] + line[x + 4])
-                )
-    return result
-
-
-@kernel
-def add_log_density(
-    spline: Array, place: Place, scores: int, pairs: Array, log_gaps: Array,
-    firsts: Array, ends: Array, means: Array, years: Array, log_mets: Array, effects: Array, total: Array,
-) -> None:  # fmt: skip
-    """Add one item's log-probabilities to total[subject, run, node]. `effects` is [subject, effect, run, node]."""
-    _, height, width = spline.shape
-    flat, line, positions = spline.ravel(), np.empty(width), np.empty(total.shape[2])
-    for i in range(len(firsts)):
-        for row in range(firsts[i], ends[i]):
-            pair = pairs[row]
+def add_log_density(answers: Answers, batch: Batch, theta: Array, log_mets: Array, total: Array) -> None:
+    """Adds one item's log-probabilities to total[subject, point]."""
+    (_, height, width), place, runs = answers.spline.shape, answers.place, log_mets.shape[1]
+    flat, line, length, row = answers.spline.ravel(), np.empty(width), theta.shape[1] // runs, -1
+    for subject in range(len(batch.counts)):
+        for _ in range(batch.counts[subject]):
+            row += 1
+            pair, log_gap = answers.pairs[batch.rows[row]], answers.log_gaps[batch.rows[row]]
             if pair < 0:
                 continue
-            for run in range(total.shape[1]):
-                y = (
-                    place[2] * (log_gaps[row] - log_mets[row] - effects[i, 0, run, 0]) + place[3]
-                    if pair >= scores
-                    else 0.0
-                )
-                along = basis_at(y - int(y))
-                low, high = width, 0
-                for node in range(len(positions)):
-                    theta = means[row] + effects[i, 1, run, node] + effects[i, 2, run, node] * years[row]
-                    positions[node] = place[0] * theta + place[1]
-                    low, high = min(low, int(positions[node])), max(high, int(positions[node]))
-                start = (pair * height + int(y)) * width
-                for cell in range(low, high + 4):
+            for run in range(runs):
+                y = _height(place, pair >= answers.first_transition, log_gap - log_mets[row, run])
+                along, start = basis_at(y - int(y)), (pair * height + int(y)) * width
+                low, high = _reach(place, theta, row, run * length, length)
+                for cell in range(low, high):
                     line[uint64(cell)] = dot(along, four(flat, start + cell, width))
-                for node in range(len(positions)):
-                    cell = int(positions[node])
-                    total[i, run, node] += dot(basis_at(positions[node] - cell), four(line, cell, 1))
+                for point in range(run * length, (run + 1) * length):
+                    x = place.x_scale * theta[row, uint64(point)] + place.x_offset
+                    total[subject, uint64(point)] += dot(basis_at(x - int(x)), four(line, int(x), 1))
 
 
 @kernel
 def add_derivatives(
-    spline: Array, place: Place, scores: int, pairs: Array, log_gaps: Array,
-    firsts: Array, ends: Array, means: Array, years: Array, log_mets: Array, effects: Array, by_row: Array,
-    slope: float, per_eta: float, gap_splines: Array, weights: Array,
-    by_node: Array, row_cross: Array, own: Array, spline_weights: Array, first_column: int,
-) -> None:  # fmt: skip
-    """Add one item's derivatives. With m = log MET, by_row[row, :, node] is f, f_θ, f_m, f_θθ, f_θm, f_mm.
-
-    Given posterior `weights`, also those in the item's own parameters: a, c₁, its log MET, and its log gaps.
-    by_node[subject, node, parameter] is the score, then its derivative in each effect. row_cross[row, :, parameter]
-    is the weighted score's derivative in θ and in m, and own[:, parameter] the same in a and in c₁.
-    """
-    _, height, width = spline.shape
-    runs, nodes = effects.shape[2:]
-    gaps = len(gap_splines) if len(weights) else 0
-    flat = spline.ravel()
-    gap_flat = gap_splines.ravel()
-    weight_flat = spline_weights.ravel()
+    answers: Answers,
+    batch: Batch,
+    theta: Array,
+    log_mets: Array,
+    row_terms: Array,
+    sums: ParameterSums | None,
+    item: ItemSums | None,
+) -> None:
+    """Adds one item's f, f_θ, f_m, f_θθ, f_θm and f_mm to `row_terms` and, given `sums`, its parameters' terms."""
+    (_, height, width), place, runs = answers.spline.shape, answers.place, log_mets.shape[1]
+    flat, a, scale, points = answers.spline.ravel(), answers.discrimination, answers.cells_a_unit, theta.shape[1]
+    gaps = 0 if item is None else len(item.gap_splines)
+    if item is not None:
+        gap_flat, weight_flat = item.gap_splines.ravel(), item.spline_weights.ravel()
+    # Lines along η: f and its two derivatives in m, and for each gap the derivative in it and that one's in m.
     lines, line_weights = np.empty((3 + 2 * gaps) * width), np.empty(width)
-    thetas, firsts_of = np.empty(nodes), np.empty((3 + gaps, 3))
-    slot = -1
-    for i in range(len(firsts)):
-        for row in range(firsts[i], ends[i]):
-            pair, year = pairs[row], years[row]
-            slot += 1
+    terms = np.empty((3 + gaps, 3, points))  # of each parameter: the first derivative, and that once more in η and in m
+    length, row = points // runs, -1
+    for subject in range(len(batch.counts)):
+        for _ in range(batch.counts[subject]):
+            row += 1
+            pair, log_gap = answers.pairs[batch.rows[row]], answers.log_gaps[batch.rows[row]]
             if pair < 0:
                 continue
             for run in range(runs):
-                y = (
-                    place[2] * (log_gaps[row] - log_mets[row] - effects[i, 0, run, 0]) + place[3]
-                    if pair >= scores
-                    else 0.0
-                )
-                along = basis_at(y - int(y))
-                along_slope = basis_slope_at(y - int(y), -place[2])
-                along_bend = basis_bend_at(y - int(y), place[2] ** 2)
-                low, high = width, 0
-                for node in range(nodes):
-                    thetas[node] = means[row] + effects[i, 1, run, node] + effects[i, 2, run, node] * year
-                    cell = int(place[0] * thetas[node] + place[1])
-                    low, high = min(low, cell), max(high, cell)
-                start = (pair * height + int(y)) * width
-                for cell in range(low, high + 4):
+                y = _height(place, pair >= answers.first_transition, log_gap - log_mets[row, run])
+                along, start = basis_at(y - int(y)), (pair * height + int(y)) * width
+                along_first = first_derivative_at(y - int(y), -place.y_scale)
+                along_second = second_derivative_at(y - int(y), place.y_scale**2)
+                low, high = _reach(place, theta, row, run * length, length)
+                for cell in range(low, high):
                     column = four(flat, start + cell, width)
                     lines[uint64(cell)] = dot(along, column)
-                    lines[uint64(width + cell)] = dot(along_slope, column)
-                    lines[uint64(2 * width + cell)] = dot(along_bend, column)
-                    line_weights[uint64(cell)] = 0
-                    for gap in range(gaps):
-                        column = four(gap_flat, gap * len(flat) + start + cell, width)
-                        lines[uint64((3 + 2 * gap) * width + cell)] = dot(along, column)
-                        lines[uint64((4 + 2 * gap) * width + cell)] = dot(along_slope, column)
+                    lines[uint64(width + cell)] = dot(along_first, column)
+                    lines[uint64(2 * width + cell)] = dot(along_second, column)
+                    if item is not None:
+                        line_weights[uint64(cell)] = 0
+                        for gap in range(gaps):
+                            column = four(gap_flat, gap * len(flat) + start + cell, width)
+                            lines[uint64((3 + 2 * gap) * width + cell)] = dot(along, column)
+                            lines[uint64((4 + 2 * gap) * width + cell)] = dot(along_first, column)
 
-                for node in range(nodes):
-                    q, theta = uint64(run * nodes + node), thetas[node]
-                    x = place[0] * theta + place[1]
+                for index in range(run * length, (run + 1) * length):
+                    point, r = uint64(index), uint64(row)
+                    x = place.x_scale * theta[r, point] + place.x_offset
                     cell = int(x)
-                    basis, basis_slope = basis_at(x - cell), basis_slope_at(x - cell, per_eta)
-                    plain, in_met = four(lines, cell, 1), four(lines, width + cell, 1)
-                    f_eta = dot(basis_slope, plain)
-                    f_eta_eta = dot(basis_bend_at(x - cell, per_eta**2), plain)
-                    f_met, f_eta_met = dot(basis, in_met), dot(basis_slope, in_met)
-                    f_met_met = dot(basis, four(lines, 2 * width + cell, 1))
-                    at = uint64(slot)
-                    by_row[at, 0, q] += dot(basis, plain)
-                    by_row[at, 1, q] += slope * f_eta
-                    by_row[at, 2, q] += f_met
-                    by_row[at, 3, q] += slope * slope * f_eta_eta
-                    by_row[at, 4, q] += slope * f_eta_met
-                    by_row[at, 5, q] += f_met_met
-                    if not len(weights):
-                        continue
-
-                    # Each parameter's score, and that score's derivatives in η and in m.
-                    firsts_of[0, 0] = theta * f_eta
-                    firsts_of[0, 1] = theta * f_eta_eta
-                    firsts_of[0, 2] = theta * f_eta_met
-                    firsts_of[1, 0], firsts_of[1, 1], firsts_of[1, 2] = -f_eta, -f_eta_eta, -f_eta_met
-                    firsts_of[2, 0], firsts_of[2, 1], firsts_of[2, 2] = f_met, f_eta_met, f_met_met
-                    for gap in range(gaps):
-                        plain = four(lines, (3 + 2 * gap) * width + cell, 1)
-                        firsts_of[3 + gap, 0] = dot(basis, plain)
-                        firsts_of[3 + gap, 1] = dot(basis_slope, plain)
-                        firsts_of[3 + gap, 2] = dot(basis, four(lines, (4 + 2 * gap) * width + cell, 1))
-                    weight = weights[i, q]
-                    for parameter in range(3 + gaps):
-                        p = uint64(first_column + parameter)
-                        by_eta = firsts_of[parameter, 1]
-                        by_met = firsts_of[parameter, 2]
-                        by_theta = slope * by_eta + (f_eta if parameter == 0 else 0.0)
-                        by_node[i, q, p, 0] += firsts_of[parameter, 0]
-                        by_node[i, q, p, 1] += by_met
-                        by_node[i, q, p, 2] += by_theta
-                        by_node[i, q, p, 3] += by_theta * year
-                        row_cross[at, 0, p] += weight * by_theta
-                        row_cross[at, 1, p] += weight * by_met
-                        own[0, p] += weight * theta * by_eta
-                        own[1, p] -= weight * by_eta
-                    for k in range(4):
-                        line_weights[uint64(cell + k)] += weight * basis[k]
-                if gaps:
-                    for k in range(4):
-                        for cell in range(low, high + 4):
+                    basis, basis_first = basis_at(x - cell), first_derivative_at(x - cell, scale)
+                    plain, in_m = four(lines, cell, 1), four(lines, width + cell, 1)
+                    f_eta, f_eta_eta = dot(basis_first, plain), dot(second_derivative_at(x - cell, scale**2), plain)
+                    f_m, f_eta_m = dot(basis, in_m), dot(basis_first, in_m)
+                    f_m_m = dot(basis, four(lines, 2 * width + cell, 1))
+                    row_terms[0, r, point] += dot(basis, plain)
+                    row_terms[1, r, point] += a * f_eta
+                    row_terms[2, r, point] += f_m
+                    row_terms[3, r, point] += a * a * f_eta_eta
+                    row_terms[4, r, point] += a * f_eta_m
+                    row_terms[5, r, point] += f_m_m
+                    if sums is not None:
+                        terms[1, 0, point], terms[1, 1, point], terms[1, 2, point] = -f_eta, -f_eta_eta, -f_eta_m
+                        terms[2, 0, point], terms[2, 1, point], terms[2, 2, point] = f_m, f_eta_m, f_m_m
+                        for gap in range(gaps):
+                            plain = four(lines, (3 + 2 * gap) * width + cell, 1)
+                            terms[3 + gap, 0, point] = dot(basis, plain)
+                            terms[3 + gap, 1, point] = dot(basis_first, plain)
+                            terms[3 + gap, 2, point] = dot(basis, four(lines, (4 + 2 * gap) * width + cell, 1))
+                        for k in range(4):
+                            line_weights[uint64(cell + k)] += sums.weights[subject, point] * basis[k]
+                if item is not None:
+                    for k in range(4 if gaps else 0):
+                        for cell in range(low, high):
                             weight_flat[uint64(start + k * width + cell)] += along[k] * line_weights[uint64(cell)]
+            if sums is not None and item is not None:
+                _add_item_terms(sums, subject, row, item.first_column, a, theta, terms)
+
+
+@inlined
+def _add_item_terms(
+    sums: ParameterSums, subject: int, row: int, first: int, a: float, theta: Array, terms: Array
+) -> None:
+    """From derivatives in η to those in θ and in a, as η = a·θ − c₁. The terms of a are those of c₁ times −θ."""
+    points = terms.shape[2]
+    for term in range(3):
+        for point in range(points):
+            terms[0, term, point] = -theta[row, point] * terms[1, term, point]
+    for which in range(len(terms)):
+        with_a, with_c, with_met = 0.0, 0.0, 0.0
+        for point in range(points):
+            weight, in_eta = sums.weights[subject, point], terms[which, 1, point]
+            with_a, with_c = with_a + weight * theta[row, point] * in_eta, with_c - weight * in_eta
+            with_met = with_met + weight * terms[which, 2, point]
+            terms[which, 1, point] = a * in_eta
+        if which == 0:  # ∂η/∂a = θ depends on θ too, which adds f_η
+            for point in range(points):
+                terms[0, 1, point] -= terms[1, 0, point]
+        sums.hessian[first + which, first] += with_a
+        sums.hessian[first + which, first + 1] += with_c
+        sums.hessian[first + which, first + 2] += with_met
+        add_parameter_terms(sums, subject, row, first + which, terms, which)
 
 
 @kernel
-def reached_cells(place: Place, counts: Array, means: Array, years: Array, log_taus: Array, effects: Array) -> Array:
-    """For each row, where the coefficients that its nodes use start and end: along θ, then along log(Δt / MET)."""
-    cells, row = np.empty((len(means), 4), np.int64), 0
-    for i in range(len(counts)):
-        intercepts, slopes = effects[i, 1].ravel(), effects[i, 2].ravel()
-        least_met, most_met = effects[i, 0].min(), effects[i, 0].max()
-        for _ in range(counts[i]):
-            low, high = np.inf, -np.inf
-            for node in range(len(slopes)):
-                theta = means[row] + intercepts[node] + slopes[node] * years[row]
-                low, high = min(low, theta), max(high, theta)
-            cells[row, 0] = int(place[0] * low + place[1] - 1e-6)  # the slack is for rounding
-            cells[row, 1] = int(place[0] * high + place[1] + 1e-6) + 4
-            cells[row, 2] = int(place[2] * (log_taus[row] - most_met) + place[3] - 1e-6)
-            cells[row, 3] = int(place[2] * (log_taus[row] - least_met) + place[3] + 1e-6) + 4
-            row += 1
+def reached_cells(place: Place, theta: Array, s: Array) -> Array:
+    """For each row, where the coefficients that its points use start and end: along θ, and then along s."""
+    cells = np.empty((len(theta), 4), np.int64)
+    for row in range(len(theta)):
+        cells[row, 0] = int(place.x_scale * theta[row].min() + place.x_offset - 1e-6)  # the slack is for rounding
+        cells[row, 1] = int(place.x_scale * theta[row].max() + place.x_offset + 1e-6) + 4
+        cells[row, 2] = int(place.y_scale * s[row].min() + place.y_offset - 1e-6)
+        cells[row, 3] = int(place.y_scale * s[row].max() + place.y_offset + 1e-6) + 4
     return cells
 
 
@@ -254,78 +206,20 @@ def pool(splines: Array, pairs: Array, cells: Array) -> Array:
 
 
 @kernel
-def sum_over_rows(by_row: Array, counts: Array, years: Array, design: Array, on_met: Array) -> Array:
-    """[subject, column, :, node]: the score of a column on θ or on m, and its derivative in each effect."""
-    result = np.zeros((len(counts), design.shape[1], 4, by_row.shape[2]))
-    row = 0
-    for i in range(len(counts)):
-        for _ in range(counts[i]):
-            for column in range(design.shape[1]):
-                x, year, out = design[row, column], years[row], result[i, column]
-                kind = on_met[column]
-                score = by_row[row, 1 + kind]
-                by_theta = by_row[row, 3 + kind]
-                by_met = by_row[row, 4 + kind]
-                for q in range(by_row.shape[2]):
-                    out[0, q] += x * score[q]
-                    out[1, q] += x * by_met[q]
-                    out[2, q] += x * by_theta[q]
-                    out[3, q] += x * year * by_theta[q]
-            row += 1
-    return result
-
-
-@kernel
-def expected_scores(spline: Array, place: Place, scores: Array, pairs: Array, theta: Array, log_taus: Array) -> Array:
+def expected_scores(answers: Answers, scores: Array, theta: Array, log_mets: Array) -> Array:
     """The mean of each answer, given the one before it."""
-    _, height, width = spline.shape
-    flat, result = spline.ravel(), np.full(len(pairs), np.nan)
-    for row in range(len(pairs)):
-        if pairs[row] >= 0:
-            x = place[0] * theta[row] + place[1]
-            y = place[2] * log_taus[row] + place[3] if pairs[row] >= len(scores) else 0.0
+    (_, height, width), place = answers.spline.shape, answers.place
+    flat, result = answers.spline.ravel(), np.full(len(theta), np.nan)
+    for row, pair in enumerate(answers.pairs):
+        if pair >= 0:
+            x = place.x_scale * theta[row] + place.x_offset
+            y = _height(place, pair >= answers.first_transition, answers.log_gaps[row] - log_mets[row])
             across, along = basis_at(x - int(x)), basis_at(y - int(y))
             result[row] = 0
             for code in range(len(scores)):
-                start = ((pairs[row] // len(scores) * len(scores) + code) * height + int(y)) * width + int(x)
+                start = ((pair // len(scores) * len(scores) + code) * height + int(y)) * width + int(x)
                 log_p = 0.0
                 for k in range(4):
                     log_p += along[k] * dot(across, four(flat, start + k * width, 1))
                 result[row] += scores[code] * np.exp(log_p)
     return result
-
-
-@kernel
-def draw_answers(
-    cumulative: Array,
-    place: Place,
-    kinds: Array,
-    log_gaps: Array,
-    theta: Array,
-    log_mets: Array,
-    bits: Array,
-    codes: Array,
-) -> None:
-    """Simulate one item from cumulative[log(Δt / MET), η, previous code + 1, code], scaled to 2³² and padded to fours.
-
-    Rounding each coordinate at random interpolates the table on average, at the cost of one look-up.
-    `kinds` is −1 where unanswered, 0 for an answer without a predecessor and 1 for the others.
-    """
-    height, width, slots, size = cumulative.shape
-    flat, cells = cumulative.ravel(), np.empty(len(kinds), np.int32)
-    for row in range(len(kinds)):  # apart from the chain below, this loop vectorises
-        x = np.int32(place[0] * theta[row] + place[1] + np.int32(bits[row] & 0xFFFF) / 65536)
-        y = np.int32(place[2] * (log_gaps[row] - log_mets[row]) + place[3] + np.int32(bits[row] >> 16 & 0xFFFF) / 65536)
-        cells[row] = (min(max(y, 0), height - 1) * width + min(max(x, 0), width - 1)) * slots * size
-    after = 0
-    for row in range(len(kinds)):
-        code = -1
-        if kinds[row] >= 0:
-            chance = bits[row] >> 32 & 0xFFFFFFFF
-            start = cells[row] + (after if kinds[row] else 0)
-            code = 0
-            for group in range(size // 4):
-                a, b, c, d = four(flat, start + 4 * group, 1)
-                code -= (a - chance >> 63) + (b - chance >> 63) + (c - chance >> 63) + (d - chance >> 63)  # no branch
-            after = (code + 1) * size
-        codes[row] = code

@@ -2,66 +2,88 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, get_args
+from functools import partial
+from typing import Literal
 
 import numpy as np
-from scipy.special import exprel, hyp1f1
 
 from modelcore.common.types import Array, Values
+from modelcore.irt.items import FittedItem
+from modelcore.likelihood.predictor import Predictor
+from modelcore.parameters.declaration import Parameter
+from modelcore.parameters.random_effects import Effect
 
 MetForm = Literal["linear", "constant", "power", "item", "none"]
-MET_FORMS: dict[str, str] = dict(
-    zip(
-        get_args(MetForm),
-        ("MET linear in time", "Constant MET", "MET a power of time", "MET for each item", "No Markov elements"),
-        strict=True,
-    )
-)
+MET_FORMS: dict[str, str] = {
+    "linear": "MET linear in time",
+    "constant": "Constant MET",
+    "power": "MET a power of time",
+    "item": "MET for each item",
+    "none": "No Markov elements",
+}
+
+
+def _days(name: str, meaning: str) -> Parameter:
+    return Parameter(name, "structural", meaning, "positive")
+
+
+CONSTANT = _days("met", "Days that an answer is remembered")
+AT_START = _days("met_start", "Days that an answer is remembered, on day 0")
+POWER = Parameter("met_power", "structural", "Power of (1 + day) in MET")
+SKEW = Parameter("box_cox", "variance", "Skew of MET between subjects")
 
 
 @dataclass(frozen=True)
 class Met:
-    """log MET = the item's level + a course over time, which has one shape parameter at most + the subject's effect."""
+    """log MET is a course over time, plus what the item adds, plus the subject's effect."""
 
     form: MetForm
-    items: Sequence[str]
+    items: Sequence[FittedItem]
     last_day: float
+    is_skewed: bool
 
     @property
-    def positive_names(self) -> list[str]:
-        by_form = {"linear": ["met_start", "met_end"], "constant": ["met"], "power": ["met_start"], "none": []}
-        return by_form.get(self.form, [f"met[{item}]" for item in self.items])
+    def at_end(self) -> Parameter:
+        return _days("met_end", f"Days that an answer is remembered, on day {self.last_day:.0f}")
 
     @property
-    def signed_names(self) -> list[str]:
-        return ["met_power"] if self.form == "power" else []
+    def _of_course(self) -> list[Parameter]:
+        by_form = {"linear": [AT_START, self.at_end], "constant": [CONSTANT], "power": [AT_START, POWER]}
+        return by_form.get(self.form, [])
 
-    def levels(self, values: Values) -> list[Array | float]:
-        if self.form == "none":
-            return [0.0] * len(self.items)
-        names = self.positive_names if self.form == "item" else self.positive_names[:1] * len(self.items)
-        return [np.log(values[name]) for name in names]
+    @property
+    def _of_items(self) -> list[Parameter]:
+        items = self.items if self.form == "item" else ()
+        return [_days(f"met[{item.name}]", f"Days that {item.title} is remembered") for item in items]
 
-    def shape(self, values: Values) -> list[Array | float]:
-        if self.form == "linear":
-            return [np.log(values["met_end"] / values["met_start"])]
-        return [values[name] for name in self.signed_names]
+    @property
+    def parameters(self) -> list[Parameter]:
+        return [*self._of_course, *self._of_items, *([SKEW] if self.is_skewed else [])]
 
-    def course(self, shapes: Array, days: Array) -> Array:
-        """Points × days, for points × shape parameters."""
+    @property
+    def day_names(self) -> list[str]:
+        """The parameters that are a MET."""
+        return [parameter.name for parameter in self.parameters if parameter.scale == "positive"]
+
+    @property
+    def effect(self) -> Effect:
+        return Effect("log_met", "log MET", skew=SKEW if self.is_skewed else None)
+
+    def of_items(self, values: Values) -> list[Array | float]:
+        """What each item adds to log MET."""
+        return [np.log(values[parameter.name]) for parameter in self._of_items] or [0.0] * len(self.items)
+
+    def course(self, values: Values, days: Array) -> Array | float:
+        """A linear MET is flat before day 0 and after the last day."""
+        parameters = [values[parameter.name] for parameter in self._of_course]
         if self.form == "linear":
             share = np.clip(days / self.last_day, 0, 1)
-            return np.log(1 - share + np.exp(shapes) * share)
-        return shapes.sum(axis=1, keepdims=True) * np.log1p(np.maximum(days, 0))
+            return np.log(parameters[0] * (1 - share) + parameters[1] * share)
+        if self.form == "power":
+            return np.log(parameters[0]) + parameters[1] * np.log1p(np.maximum(days, 0))
+        return np.log(parameters[0]) if parameters else 0.0
 
-
-def box_cox(effect: Array, power: float) -> Array:
-    """Beyond e^±40, a MET means "never changes" or "forgets at once" to machine precision."""
-    return np.clip(effect * exprel(np.minimum(power * effect, 40)), -40, 40)
-
-
-def box_cox_derivatives(effect: Array, power: float) -> tuple[Array, Array, Array, Array, Array]:
-    """In the effect u and the power λ: ∂u, ∂λ, ∂u∂u, ∂u∂λ, ∂λ∂λ. Kummer's function keeps them exact at λ = 0."""
-    x = np.minimum(power * effect, 40)
-    growth = np.exp(x)
-    return growth, effect**2 * hyp1f1(2, 3, x) / 2, power * growth, effect * growth, effect**3 * hyp1f1(3, 4, x) / 3
+    def predictor(self, subject: Array, days: Array) -> Predictor:
+        return Predictor(
+            subject, self._of_course, partial(self.course, days=days), {self.effect.name: np.ones(len(days))}
+        )

@@ -1,22 +1,24 @@
 """The IRT-Markov model of Germovsek et al. (2019): graded-response items, each a birth-death chain over time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Literal, Self
 
 import numpy as np
 from pydantic import model_validator
 
-from modelcore.common.types import DAYS_A_YEAR, Array, Values
+from modelcore.common.types import Array, Values
 from modelcore.data.dataset import Dataset
-from modelcore.families.irt_markov.likelihood import DiaryLikelihood
-from modelcore.families.irt_markov.met import MET_FORMS, Met, MetForm
-from modelcore.families.irt_markov.pooled import PooledLikelihood
-from modelcore.families.irt_markov.simulation import simulate
+from modelcore.families.irt_markov.met import CONSTANT, MET_FORMS, Met, MetForm
+from modelcore.families.irt_markov.pooled import PooledResponse
+from modelcore.families.irt_markov.response import MarkovResponse
+from modelcore.families.irt_markov.simulation import MarkovAnswering
 from modelcore.fits.fit import Fit
 from modelcore.irt.model import IrtFit, IrtModel, IrtSpec
-from modelcore.irt.severity import Severity
-from modelcore.parameters.blocks import RandomEffects
-from modelcore.parameters.variables import matrix
+from modelcore.irt.response import Answering
+from modelcore.likelihood.predictor import Predictor
+from modelcore.likelihood.response import Response
+from modelcore.parameters.declaration import Parameter
+from modelcore.parameters.random_effects import RandomEffects
 
 
 class DiarySpec(IrtSpec):
@@ -33,73 +35,70 @@ class DiarySpec(IrtSpec):
 
     @property
     def title(self) -> str:
-        extras = ["Box-Cox"] * self.box_cox + ["correlated effects"] * self.correlated
-        return ", ".join([MET_FORMS[self.met], *extras, *self.qualifiers])
+        extras = {"Box-Cox": self.box_cox, "correlated effects": self.correlated}
+        return ", ".join([MET_FORMS[self.met], *filter(extras.get, extras), *self.qualifiers])
 
 
 class DiaryModel(IrtModel):
-    packs_log_gaps = True
+    """Without Markov elements, it is the item response model that it extends."""
+
     has_symptom_events = True
 
     spec: DiarySpec
-
-    @property
-    def severity(self) -> Severity:
-        return self.severities[""]
 
     @property
     def has_memory(self) -> bool:
         return self.spec.met != "none"
 
     @property
+    def packs_log_gaps(self) -> bool:
+        return self.has_memory
+
+    @property
     def met(self) -> Met:
-        return Met(self.spec.met, [item.name for item in self.items], self.last_day)
+        return Met(self.spec.met, self.items, self.last_day, self.spec.box_cox)
+
+    @property
+    def other_parameters(self) -> list[Parameter]:
+        return self.met.parameters
 
     @property
     def random_effects(self) -> RandomEffects:
-        memory = {} if self.spec.met == "none" else {"log_met": 1.0}
-        severity = {"intercept": 1.0, "slope": DAYS_A_YEAR / (self.last_day - self.first_day)}
-        standard = () if self.severity.anchored else ("intercept",)
-        return RandomEffects(memory | severity, self.spec.fixed, self.spec.correlated, standard, [*severity, *memory])
+        """MET's comes first in Λ, so that runs of nodes share it."""
+        of_severity = self.severities[""].effects(self.typical_slope)
+        of_met = [self.met.effect] if self.has_memory else []
+        effects, shown = [*of_met, *of_severity], [effect.name for effect in (*of_severity, *of_met)]
+        return RandomEffects(effects, self.spec.correlated, self.vanishing(effects), shown_order=shown)
 
-    def likelihood(self, rows: Dataset, frozen_items: bool = True) -> DiaryLikelihood:
-        return DiaryLikelihood(
-            rows, self.codes(rows), self.items, self.severity, self.met, self.spec.box_cox, frozen_items
-        )
+    def predictors(self, domain: str, subject: Array, variables: Array, days: Array) -> list[Predictor]:
+        predictors = super().predictors(domain, subject, variables, days)
+        return [*predictors, self.met.predictor(subject, days)] if self.has_memory else predictors
 
-    def likelihood_given(self, rows: Dataset, item_values: Values) -> DiaryLikelihood:
-        if self.spec.met == "item" or np.isnan(rows.scores).any():
-            return self.likelihood(rows)
-        return PooledLikelihood(
-            rows, self.codes(rows), self.items, self.severity, self.met, self.spec.box_cox, item_values
-        )
+    def response(self, domain: str, rows: Dataset, predictors: list[Predictor], known: Values | None) -> Response:
+        if not self.has_memory:
+            return super().response(domain, rows, predictors, known)
+        if known is not None and self.spec.met != "item" and not np.isnan(rows.scores).any():
+            return PooledResponse(rows, predictors, self.items, self.codes(rows), known)
+        return MarkovResponse(rows, predictors, self.items, self.codes(rows), self.met, with_gaps=known is None)
 
-    def replicates(self, values: Values, rows: Dataset, generators: Sequence[np.random.Generator]) -> Iterator[Array]:
-        means = self.severity.mean(values, matrix(self.variables, rows.covariates), rows.days)
-        return simulate(self.items, self.met, values, means, self.random_effects, rows, generators)
+    def tolerances(self, rows: Dataset) -> Array:
+        """With many answers, rules differ by the spline's ripple and no longer by their own error."""
+        return 1.5e-4 + 2e-7 * np.diff(rows.starts) * len(self.items)
+
+    def answering(self, domain: str, values: Values, rows: Dataset, bounds: Sequence[Array]) -> Answering:
+        if not self.has_memory:
+            return super().answering(domain, values, rows, bounds)
+        return MarkovAnswering(self.items, self.met, values, rows, bounds)
 
 
 class DiaryFit(DiaryModel, IrtFit):
-    def meanings(self) -> dict[str, str]:
-        return (
-            super().meanings()
-            | {f"met[{item.name}]": f"Days that {item.title} is remembered" for item in self.items}
-            | {
-                "met": "Days that an answer is remembered",
-                "met_start": "Days that an answer is remembered, on day 0",
-                "met_end": f"Days that an answer is remembered, on day {self.last_day:.0f}",
-                "met_power": "Power of (1 + day) in MET",
-                "box_cox": "Skew of MET between subjects",
-                "sd[log_met]": "Spread of log MET between subjects",
-            }
-        )
-
     def restrictions_within(self, larger: Fit) -> dict[str, float | None] | None:
-        own = super().restrictions_within(larger)
-        if own is not None and isinstance(larger, DiaryFit) and "met" in own:
-            own |= dict.fromkeys(larger.met.positive_names, own.pop("met"))
-        return own
+        """A constant MET is any other form with all its METs equal."""
+        restrictions = super().restrictions_within(larger)
+        if restrictions is not None and isinstance(larger, DiaryFit) and self.spec.met == "constant":
+            restrictions |= dict.fromkeys(larger.met.day_names, restrictions.pop(CONSTANT.name))
+        return restrictions
 
     def tied_within(self, larger: Fit) -> list[str]:
-        estimates_one = "met" in self.parameters and "met" not in self.held
-        return larger.met.positive_names if estimates_one and isinstance(larger, DiaryFit) else []
+        estimates_one = self.spec.met == "constant" and CONSTANT.name not in self.spec.fixed
+        return larger.met.day_names if estimates_one and isinstance(larger, DiaryFit) else []

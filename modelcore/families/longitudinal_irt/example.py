@@ -6,9 +6,10 @@ import pandas as pd
 from modelcore.common.types import DAYS_A_YEAR, silent
 from modelcore.data.dataset import Dataset
 from modelcore.families.family import Example
-from modelcore.families.longitudinal_irt.fitting import fit_visits, structure
+from modelcore.families.longitudinal_irt.fitting import fit_visits
 from modelcore.families.longitudinal_irt.model import VisitSpec
 from modelcore.families.longitudinal_irt.published import published_updrs
+from modelcore.mcmc.joint import joint_gradient
 from modelcore.mcmc.kernels import spread_back, spread_out
 
 
@@ -39,9 +40,12 @@ def rehearse() -> None:
     data = example_study(0, subjects=20).select(["NP2DRES", "NP3BRADY"])
     spec = VisitSpec(random_slope=False, items_from="MDS-UPDRS")
     fit = fit_visits(data, spec, None, silent)
-    visits = structure(data, spec)[0].likelihood(data)
+    fit_visits(
+        data, spec.model_copy(update={"items_from": None, "fixed": {"a[NP2DRES]": 1, "a[NP3BRADY]": 1}}), fit, silent
+    )
+    likelihood = fit.likelihood(data)
     effects, matrices = np.zeros((20, 2)), np.zeros((20, 2, 2))
-    visits.gradient(np.array(visits.pack(fit.values)), effects)
+    joint_gradient(likelihood, likelihood.unpack(likelihood.at_values(fit.values).packed)[0], effects)
     spread_out(matrices, np.eye(2), effects, matrices, matrices, effects)
     spread_back(matrices, matrices, effects, effects, effects)
 

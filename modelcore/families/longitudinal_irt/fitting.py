@@ -6,15 +6,16 @@ from modelcore.common.errors import refusal
 from modelcore.common.types import Progress, Values
 from modelcore.common.words import listing
 from modelcore.data.dataset import Dataset
-from modelcore.estimation.marginal import Marginal
-from modelcore.estimation.problem import Estimand
-from modelcore.families.longitudinal_irt.likelihood import VisitLikelihood
+from modelcore.estimation.objective import Objective
+from modelcore.estimation.surface import Surface
 from modelcore.families.longitudinal_irt.model import VisitFit, VisitModel, VisitSpec
 from modelcore.families.longitudinal_irt.priors import VisitPrior
 from modelcore.families.longitudinal_irt.published import published_updrs
-from modelcore.fits.fit import Fit, Study
-from modelcore.irt.fitting import estimand, estimate_oriented
+from modelcore.fits.fit import Fit
+from modelcore.fits.model import Study
+from modelcore.irt.fitting import estimate_oriented, objective_of
 from modelcore.irt.preparation import Prepared, describe, prepare
+from modelcore.likelihood.marginal import Integral
 from modelcore.mcmc.chains import Settings
 from modelcore.mcmc.sampling import sample
 from modelcore.mcmc.whitening import Whitened
@@ -46,49 +47,45 @@ def structure(data: Dataset, spec: VisitSpec) -> tuple[VisitModel, Prepared]:
         spec=spec, instrument=data.about.mapping.instrument, items=prepared.items, severities=severities,
         first_day=rows.days.min(), last_day=rows.days.max(),
     )  # fmt: skip
-    return model, prepared
+    return model.with_distinct_names(), prepared
 
 
-def pose(data: Dataset, spec: VisitSpec, earlier: Fit | None = None) -> tuple[VisitModel, Study, Estimand]:
+def pose(data: Dataset, spec: VisitSpec, earlier: Fit | None = None) -> tuple[VisitModel, Study, Objective]:
     model, prepared = structure(data, spec)
-    return model, describe(model, prepared.rows, prepared.notes), estimand(model, prepared, [], {}, earlier)
+    return model, describe(model, prepared.rows, prepared.notes), objective_of(model, prepared, {}, earlier)
 
 
 def fit_visits(data: Dataset, spec: VisitSpec, earlier: Fit | None, progress: Progress) -> VisitFit:
-    model, study, problem = pose(data, spec, earlier)
-    fit = VisitFit(**dict(model), **estimate_oriented(model, problem, progress), study=study)
-    return _by_mcmc(fit, problem, model.rows(data), progress) if spec.method == "bayes" else fit
+    model, study, objective = pose(data, spec, earlier)
+    fit = VisitFit(**dict(model), **estimate_oriented(model, objective, progress), study=study)
+    return _by_mcmc(fit, objective, progress) if spec.method == "bayes" else fit
 
 
-def _by_mcmc(fit: VisitFit, problem: Estimand, rows: Dataset, progress: Progress) -> VisitFit:
-    visits = cast(VisitLikelihood, problem.likelihood)
-    spec = fit.spec
-    marginal = Marginal(problem)
-    values = _inner_point(fit, problem)
-    slopes = fit.table(derived=False).loc[[item.slope_name for item in fit.items]]
-    clear = slopes["lower"] > 0 if fit.converged else slopes["estimate"] > 0.5
-    positive = {name for name in slopes.index[clear] if values[name] > 0}
-    prior = VisitPrior(visits, fit.random_effects, rows, values, problem.fixed, positive)
-    posterior = Whitened(marginal.at(marginal.encode(values)), prior, visits)
+def _by_mcmc(fit: VisitFit, objective: Objective, progress: Progress) -> VisitFit:
+    spec, surface, values = fit.spec, Surface(objective), _inner_point(fit, objective)
+    discriminations = fit.table(derived=False).loc[[item.discrimination_name for item in fit.items]]
+    is_clear = discriminations["lower"] > 0 if fit.converged else discriminations["estimate"] > 0.5
+    prior = VisitPrior(objective, values, {name for name in discriminations.index[is_clear] if values[name] > 0})
+    posterior = Whitened(cast(Integral, surface.at(surface.encode(values)).evaluation), prior)
     return cast(VisitFit, sample(fit, posterior, Settings(spec.chains, spec.warmup, spec.draws, spec.seed), progress))
 
 
-def _inner_point(fit: VisitFit, problem: Estimand) -> Values:
+def _inner_point(fit: VisitFit, objective: Objective) -> Values:
     """The maximum, moved off any boundary, where the priors have no mass. Without a maximum, the starting values."""
-    values = fit.values if fit.converged else problem.start
+    values = fit.values if fit.converged else dict(objective.start)
     if any(parameter.status == "boundary" for parameter in fit.parameters.values()):
-        values |= {name: 0.7 * values[name] for name, scale in problem.scales.items() if scale == "correlation"}
-        values |= {
-            name: max(values[name], 0.2 * problem.start[name])
-            for name, scale in problem.scales.items()
-            if scale == "log"
-        }
-    return values | problem.fixed
+        for parameter in objective.parameters:
+            if parameter.scale == "correlation":
+                values[parameter.name] *= 0.7
+            elif parameter.scale in ("positive", "sd"):
+                values[parameter.name] = max(values[parameter.name], 0.2 * objective.start[parameter.name])
+    return values | objective.fixed
 
 
 def ladder(spec: VisitSpec, data: Dataset) -> list[Values]:
     """The paper's: with and without the interaction, and each of two domains alone."""
     variants: list[Values] = [{"parts": (), "interaction": True}]
-    variants += [{"parts": (), "interaction": False}] * bool(spec.covariates)
+    if spec.covariates:
+        variants.append({"parts": (), "interaction": False})
     domains = spec.domain_items(data)
     return variants + [{"parts": (name,), "interaction": True} for name in domains if len(domains) == 2]

@@ -16,7 +16,7 @@ from modelcore.fits.fit import without_data
 from modelcore.instruments import instruments
 from modelcore.irt.items import FittedItem
 from modelcore.irt.severity import Severity
-from modelcore.likelihood.quadrature import rule
+from modelcore.likelihood.rules import rule
 from modelcore.parameters.variables import Variable
 
 

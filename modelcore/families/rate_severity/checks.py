@@ -13,8 +13,8 @@ from modelcore.diagnostics.bands import Summary, band_table, generators, stacked
 from modelcore.diagnostics.binning import grouped
 from modelcore.diagnostics.settings import CheckSettings
 from modelcore.families.rate_severity.episodes import Episodes
-from modelcore.families.rate_severity.likelihood import Outcomes
 from modelcore.families.rate_severity.model import EventFit
+from modelcore.families.rate_severity.outcomes import Outcomes
 
 _STEPS = 60
 
@@ -82,10 +82,11 @@ class EventChecks:
         )
 
     def chunk(self, indices: range) -> Summary:
-        return stacked([self._summary(self._replicate(own), self._graded) for own in generators(self._seed, indices)])
+        return stacked([self._summary(self._replicate(each), self._graded) for each in generators(self._seed, indices)])
 
     def _replicate(self, generator: np.random.Generator) -> Outcomes:
-        drawn = self._fit.draw(self._fit.values, self._means, self._episodes.spans, generator)
+        fit, values = self._fit, self._fit.values
+        drawn = fit.draw(values, fit.with_effects(values, self._means, generator), self._episodes.spans, generator)
         return self._episodes.thinned(drawn, generator)
 
     def tables(self, chunks: Sequence[Summary]) -> Tables:

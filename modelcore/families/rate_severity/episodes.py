@@ -5,7 +5,7 @@ import pandas as pd
 
 from modelcore.common.types import Array
 from modelcore.data.histories import Histories
-from modelcore.families.rate_severity.likelihood import Outcomes
+from modelcore.families.rate_severity.outcomes import Outcomes
 
 
 class Episodes:

@@ -14,12 +14,13 @@ from modelcore.common.words import listing
 from modelcore.data.groups import as_groups
 from modelcore.data.histories import Histories
 from modelcore.estimation.estimate import estimate
-from modelcore.estimation.problem import Block, Estimand
+from modelcore.estimation.objective import Objective
 from modelcore.families.rate_severity.hazards import BASELINES
-from modelcore.families.rate_severity.likelihood import EventLikelihood
 from modelcore.families.rate_severity.model import RANDOM_EFFECTS, EventFit, EventModel, EventSpec
-from modelcore.fits.fit import Fit, Study
-from modelcore.parameters.blocks import Coefficients, Scalars, check_names
+from modelcore.families.rate_severity.outcomes import Outcomes
+from modelcore.fits.fit import Fit
+from modelcore.fits.model import Study
+from modelcore.parameters.blocks import Coefficients
 from modelcore.parameters.variables import Variable, code, complete_rows, described
 
 
@@ -60,11 +61,9 @@ def structure(data: Histories, spec: EventSpec) -> tuple[EventModel, Histories, 
         name: str(data.covariate(name).name)
         for name in (*spec.columns, *spec.interactions, *spec.references, *spec.per)
     }
-    columns = {
-        own: list(dict.fromkeys(map(spelled.__getitem__, spec.columns_of(own))))
-        for own in ("rate", "severity")[: 1 + bool(severe)]
-    }
-    used = list(dict.fromkeys(column for own in columns.values() for column in own))
+    components = ("rate", "severity") if severe else ("rate",)
+    columns = {name: list(dict.fromkeys(spelled[column] for column in spec.columns_of(name))) for name in components}
+    used = list(dict.fromkeys(column for of_component in columns.values() for column in of_component))
     complete, notes = complete_rows(data.covariates, used)
     rows = data.select(complete)
     if len(rows.subject_ids) < 2 or rows.events.empty:
@@ -92,8 +91,8 @@ def structure(data: Histories, spec: EventSpec) -> tuple[EventModel, Histories, 
         for variable in described(variables, rows.covariates)
     ]
     terms = {}
-    for component, own in columns.items():
-        members = [index for index, variable in enumerate(variables) if variable.column in own]
+    for component, of_component in columns.items():
+        members = [index for index, variable in enumerate(variables) if variable.column in of_component]
         pairs = [
             (a, b) for a in members for b in members if variables[a].column == arm and variables[b].column in crossed
         ]
@@ -112,7 +111,7 @@ def structure(data: Histories, spec: EventSpec) -> tuple[EventModel, Histories, 
     )
     if model.arms:
         notes.append(model.arms.note)
-    return model, rows, notes
+    return model.with_distinct_names(), rows, notes
 
 
 def _typical(values: pd.Series, variable: Variable) -> float | str:
@@ -121,43 +120,36 @@ def _typical(values: pd.Series, variable: Variable) -> float | str:
     return float(variable.typical >= 0.5) if variable.binary else variable.typical
 
 
-def pose(data: Histories, spec: EventSpec, earlier: Fit | None = None) -> tuple[EventModel, Study, Estimand]:
+def pose(data: Histories, spec: EventSpec, earlier: Fit | None = None) -> tuple[EventModel, Study, Objective]:
     model, rows, notes = structure(data, spec)
-    likelihood, fixed = model.likelihood(rows), model.fixed
-    blocks: list[Block] = [
-        Coefficients(names, design, fixed, False, component)
-        for component, names, design in zip(model.terms, likelihood.names, likelihood.designs, strict=True)
+    outcomes, designs, fixed = model.outcomes(rows), model.designs(rows.covariates), model.fixed
+    blocks = [
+        Coefficients(model.names(component), design, fixed)
+        for component, design in zip(model.terms, designs, strict=True)
     ]
-    blocks += [Scalars(["shape"] * (spec.hazard != "exponential"), "log", fixed), model.random_effects]
-    check_names(
-        [name for names in likelihood.names for name in names]
-        + [name for block in blocks[-2:] for name in block.scales],
-        fixed,
+    start = _rough_values(model, designs, outcomes, rows.years_at_risk)
+    is_alike = isinstance(earlier, EventFit) and (earlier.variables, earlier.terms, earlier.spec.hazard) == (
+        model.variables,
+        model.terms,
+        spec.hazard,
     )
-    start = _rough_values(model, likelihood, rows.years_at_risk)
-    if (
-        isinstance(earlier, EventFit)
-        and earlier.converged
-        and (earlier.variables, earlier.terms, earlier.spec.hazard) == (model.variables, model.terms, spec.hazard)
-    ):
-        start |= {name: own.estimate for name, own in earlier.parameters.items() if own.status == "estimated"}
-    outcomes = model.outcomes(rows)
-    arrays = (
-        rows.spans.to_numpy(float),
-        outcomes.subject,
-        outcomes.days,
-        np.nan_to_num(outcomes.severe, nan=-1) * bool(model.severe),
-    )
-    study = Study(
+    if earlier and earlier.converged and is_alike:
+        start |= {name: fitted.estimate for name, fitted in earlier.parameters.items() if fitted.status == "estimated"}
+    return model, _describe(model, rows, outcomes, notes), model.objective(model.likelihood(rows), start, blocks)
+
+
+def _describe(model: EventModel, rows: Histories, outcomes: Outcomes, notes: list[str]) -> Study:
+    severe = np.nan_to_num(outcomes.severe, nan=-1) * bool(model.severe)  # as fingerprints that are stored have it
+    arrays = (rows.spans.to_numpy(float), outcomes.subject, outcomes.days, severe)
+    return Study(
         subjects=len(rows.subject_ids),
         rows=len(rows.spans),
         observations=len(outcomes.days),
         observed="event",
         notes=notes,
-        fingerprint=hashlib.sha256(b"".join(own.astype("<f8").tobytes() for own in arrays)).hexdigest()[:16],
+        fingerprint=hashlib.sha256(b"".join(array.astype("<f8").tobytes() for array in arrays)).hexdigest()[:16],
         simulated=rows.about.simulated,
     )
-    return model, study, Estimand(likelihood, blocks, fixed, start)
 
 
 def _regression(design: Array, seen: Array, moments: Callable[[Array], tuple[Array, Array]], first: float) -> Array:
@@ -170,33 +162,28 @@ def _regression(design: Array, seen: Array, moments: Callable[[Array], tuple[Arr
     return coefficients
 
 
-def _rough_values(model: EventModel, events: EventLikelihood, years: Array) -> dict[str, float]:
+def _rough_values(model: EventModel, designs: list[Array], outcomes: Outcomes, years: Array) -> dict[str, float]:
     """Poisson and logistic regressions, and the rate's variance from the counts' overdispersion."""
-    start = dict.fromkeys(model.random_effects.scales, 0.0) | {"shape": 1.0, "sd[severity]": 1.0}
-    rate = _regression(
-        events.designs[0], events.count, lambda x: (years * np.exp(x),) * 2, np.log(events.count.sum() / years.sum())
-    )
-    mean = years * np.exp(events.designs[0] @ rate)
-    start["sd[rate]"] = np.sqrt(np.log1p(np.clip(((events.count - mean) ** 2 - mean).sum() / (mean**2).sum(), 0.1, 5)))
-    rate[0] -= start["sd[rate]"] ** 2 / 2 * ("rate" in model.varying)
-    start.update(zip(events.names[0], rate, strict=True))
-    if len(events.designs) == 2:
-        odds = np.log((events.severe.sum() + 0.5) / ((events.graded - events.severe).sum() + 0.5))
+    events, graded, severe = outcomes.counts(len(years))
+    rate = _regression(designs[0], events, lambda x: (years * np.exp(x),) * 2, np.log(events.sum() / years.sum()))
+    mean = years * np.exp(designs[0] @ rate)
+    variance = np.log1p(np.clip(((events - mean) ** 2 - mean).sum() / (mean**2).sum(), 0.1, 5))
+    if "rate" in model.varying:
+        rate[0] -= variance / 2
+    start = dict(zip(model.names("rate"), rate, strict=True)) | {model.random_effects.effects[0].sd_name: variance**0.5}
+    if "severity" in model.terms:
+        log_odds = np.log((severe.sum() + 0.5) / ((graded - severe).sum() + 0.5))
         severity = _regression(
-            events.designs[1],
-            events.severe,
-            lambda x: (events.graded * expit(x), events.graded * expit(x) * expit(-x)),
-            odds,
+            designs[1], severe, lambda x: (graded * expit(x), graded * expit(x) * expit(-x)), log_odds
         )
-        start.update(zip(events.names[1], severity * (1.2 if "severity" in model.varying else 1), strict=True))
+        # A random effect flattens the population's curve, so each subject's is steeper.
+        start.update(zip(model.names("severity"), severity * (1.2 if "severity" in model.varying else 1), strict=True))
     return start
 
 
 def fit_events(data: Histories, spec: EventSpec, earlier: Fit | None, progress: Progress) -> EventFit:
-    model, study, problem = pose(data, spec, earlier)
-    model = model.with_population(model.rows(data))
-    fields = estimate(problem, progress)
-    return EventFit(**dict(model), **fields, study=study)
+    model, study, objective = pose(data, spec, earlier)
+    return EventFit(**dict(model.with_population(model.rows(data))), **estimate(objective, progress), study=study)
 
 
 def ladder(spec: EventSpec, data: Histories) -> list[Values]:

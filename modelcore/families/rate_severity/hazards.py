@@ -15,7 +15,7 @@ Terms = tuple[Array, Array, Array]  # a function of x with its two derivatives
 class Baseline(NamedTuple):
     title: str
     cumulative: Callable[[Array], Terms]  # G
-    log_slope: Callable[[Array], Terms]  # log G′
+    log_derivative: Callable[[Array], Terms]  # log G′
     inverse: Callable[[Array], Array]  # of G
     proportional: bool = False  # its hazards are, so it has hazard ratios
 
@@ -31,16 +31,16 @@ def _normal_cumulative(x: Array) -> Terms:
     return value, hazard, hazard * (hazard - x)
 
 
-def _normal_log_slope(x: Array) -> Terms:
-    value, hazard, bend = _normal_cumulative(x)
-    return value - x**2 / 2 - np.log(2 * np.pi) / 2, hazard - x, bend - 1
+def _normal_log_derivative(x: Array) -> Terms:
+    value, hazard, second = _normal_cumulative(x)
+    return value - x**2 / 2 - np.log(2 * np.pi) / 2, hazard - x, second - 1
 
 
 _WEIBULL = Baseline("Weibull", _exponential, lambda x: (x, np.ones_like(x), np.zeros_like(x)), np.log, True)
 BASELINES: dict[str, Baseline] = {
     "weibull": _WEIBULL,
     "exponential": _WEIBULL._replace(title="Exponential"),
-    "lognormal": Baseline("Lognormal", _normal_cumulative, _normal_log_slope, lambda g: -ndtri_exp(-g)),
+    "lognormal": Baseline("Lognormal", _normal_cumulative, _normal_log_derivative, lambda g: -ndtri_exp(-g)),
     "loglogistic": Baseline(
         "Log-logistic",
         lambda x: (-log_expit(-x), expit(x), expit(x) * expit(-x)),

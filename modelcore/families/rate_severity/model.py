@@ -9,22 +9,26 @@ import pandas as pd
 from pydantic import PositiveFloat
 from scipy.special import expit
 
-from modelcore.common.types import DAYS_A_YEAR, Array, Frozen, Values
+from modelcore.common.types import DAYS_A_YEAR, Array, Values
 from modelcore.common.words import listing
 from modelcore.data.arms import Arms, treatment_column
 from modelcore.data.histories import Histories
-from modelcore.estimation.marginal import posterior_at
-from modelcore.estimation.problem import Estimand
 from modelcore.families.rate_severity.hazards import BASELINES, BaselineName, expected_events
-from modelcore.families.rate_severity.likelihood import EventLikelihood, Outcomes
-from modelcore.fits.fit import Fit, Spec
-from modelcore.parameters.blocks import RandomEffects
-from modelcore.parameters.variables import Variable, coarsened, complete_rows, includes, levels_of, matrix
+from modelcore.families.rate_severity.outcomes import Outcomes
+from modelcore.families.rate_severity.responses import EventTimes, SevereEvents
+from modelcore.fits.fit import Fit
+from modelcore.fits.model import Model, Spec
+from modelcore.likelihood.marginal import Likelihood
+from modelcore.likelihood.predictor import Predictor
+from modelcore.parameters.declaration import Covariate, Parameter, Role, named_apart
+from modelcore.parameters.random_effects import Effect, RandomEffects
+from modelcore.parameters.variables import Variable, coarsened, complete_rows, levels_of, matrix
 
 RANDOM_EFFECTS = {
     "joint": "both, correlated", "separate": "both, uncorrelated", "rate": "on the rate alone",
     "severity": "on severity alone", "none": "none",
 }  # fmt: skip
+_EFFECTS = {"rate": Effect("rate", "log speed of events"), "severity": Effect("severity", "log odds of severe")}
 
 
 class EventSpec(Spec):
@@ -40,28 +44,28 @@ class EventSpec(Spec):
 
     @property
     def title(self) -> str:
-        words = [BASELINES[self.hazard].title] + [f"random effects {RANDOM_EFFECTS[self.random]}"] * (
-            self.random != "joint"
-        )
-        columns = self.columns
-        words += [f"with {listing(columns, 2)}"] * bool(columns) + ["interactions"] * bool(self.interactions)
-        words += ["death as an event"] * self.death_is_severe + [f"{listing(self.fixed, 2)} fixed"] * bool(self.fixed)
-        return (
-            ", ".join(words)
-            .replace("random effects none", "no random effects")
-            .replace("random effects both, uncorrelated", "separate")
-        )
+        words = [BASELINES[self.hazard].title]
+        if self.random != "joint":
+            in_short = {"none": "no random effects", "separate": "separate"}
+            words.append(in_short.get(self.random, f"random effects {RANDOM_EFFECTS[self.random]}"))
+        extras = {
+            f"with {listing(self.columns, 2)}": self.columns,
+            "interactions": self.interactions,
+            "death as an event": self.death_is_severe,
+            f"{listing(self.fixed, 2)} fixed": self.fixed,
+        }
+        return ", ".join([*words, *filter(extras.get, extras)])
 
     def columns_of(self, component: str) -> list[str]:
-        own = self.covariates if component == "rate" or self.severity_covariates is None else self.severity_covariates
-        return list(dict.fromkeys([*filter(None, [self.treatment]), *own]))
+        named = self.covariates if component == "rate" or self.severity_covariates is None else self.severity_covariates
+        return list(dict.fromkeys([*filter(None, [self.treatment]), *named]))
 
     @property
     def columns(self) -> list[str]:
         return list(dict.fromkeys(self.columns_of("rate") + self.columns_of("severity")))
 
 
-class EventModel(Frozen):
+class EventModel(Model):
     spec: EventSpec
     variables: tuple[Variable, ...]
     terms: dict[str, tuple[tuple[int, ...], ...]]  # by component: the variables that each term multiplies
@@ -71,11 +75,55 @@ class EventModel(Frozen):
     patterns: tuple[tuple[float, ...], ...] = ()  # of the variables, coarsened
     shares: tuple[float, ...] = ()
 
-    def term_name(self, term: tuple[int, ...]) -> str:
-        return ":".join(self.variables[index].name for index in term) or "intercept"
+    def term_label(self, component: str, term: tuple[int, ...], at: Sequence[float] | None = None) -> str:
+        """With an interaction, each of its two variables' own effects holds at one value of the other: the reference
+        arm, and the covariates' origins unless `at` gives other values."""
+        label = " × ".join(self.variables[index].label for index in term)
+        interacting = self.interacting(component)
+        if len(term) != 1 or not interacting:
+            return label
+        if term[0] in interacting:
+            return f"{label}, in {self.treatment}: {levels_of(self.variables, self.treatment)[0]}"
+        if self.variables[term[0]].column == self.treatment:
+            values = [variable.origin * variable.per for variable in self.variables] if at is None else at
+            return f"{label}, at {', '.join(self.variables[index].at(values[index]) for index in interacting)}"
+        return label
+
+    def coefficients(self, component: str) -> list[Parameter]:
+        return [self._coefficient(component, term) for term in self.terms[component]]
+
+    def _coefficient(self, component: str, term: tuple[int, ...]) -> Parameter:
+        meaning = f"{component.capitalize()}: {self.term_label(component, term) or 'all covariates at 0'}"
+        if not term:
+            return Parameter(f"{component}.intercept", "structural", meaning)
+        variables = [self.variables[index] for index in term]
+        name = f"{component}.{':'.join(variable.name for variable in variables)}"
+        covariate = Covariate(term[-1], f"{component}{[variable.coding for variable in variables]}")
+        role: Role = "treatment" if variables[0].column == self.treatment else "structural"
+        return Parameter(name, role, meaning, covariate=covariate)
 
     def names(self, component: str) -> list[str]:
-        return [f"{component}.{self.term_name(term)}" for term in self.terms[component]]
+        return [parameter.name for parameter in self.coefficients(component)]
+
+    @property
+    def shape(self) -> Parameter | None:
+        if self.spec.hazard == "exponential":
+            return None
+        meaning = "Hazard over time; 1 is a constant rate" if self.spec.hazard == "weibull" else "Hazard over time"
+        return Parameter("shape", "structural", meaning, "positive", absent=1.0)
+
+    def shape_in(self, values: Values) -> Any:
+        return values[self.shape.name] if self.shape else 1.0
+
+    def declared(self) -> list[Parameter]:
+        coefficients = [parameter for component in self.terms for parameter in self.coefficients(component)]
+        return [*coefficients, *filter(None, [self.shape]), *self.random_effects.parameters]
+
+    def with_distinct_names(self) -> Self:
+        def declared_with(variables: Sequence[Variable]) -> list[Parameter]:
+            return self.model_copy(update={"variables": tuple(variables)}).declared()
+
+        return self.model_copy(update={"variables": named_apart(self.variables, declared_with)})
 
     @property
     def treatment(self) -> str | None:
@@ -137,16 +185,22 @@ class EventModel(Frozen):
 
     @property
     def fixed(self) -> dict[str, float]:
-        """As the estimation knows them: SDs for variances, and 0 for an effect that is left out."""
-        given = {
-            name.replace("var[", "sd["): np.sign(value) * abs(value) ** 0.5 if name.startswith("var[") else value
-            for name, value in self.spec.fixed.items()
-        }
-        return given | {f"sd[{component}]": 0.0 for component in self.terms if component not in self.varying}
+        """With an SD of 0 for an effect that is left out."""
+        return super().fixed | {_EFFECTS[name].sd_name: 0.0 for name in self.terms if name not in self.varying}
 
     @property
     def random_effects(self) -> RandomEffects:
-        return RandomEffects(dict.fromkeys(self.terms, 1.0), self.fixed, correlated=self.spec.random == "joint")
+        effects = [_EFFECTS[component] for component in self.terms]
+        every = RandomEffects(effects, as_variances=True)
+        left_out = [name for name in self.terms if name not in self.varying]
+        held_at_zero = [
+            effect.name
+            for effect, sd in zip(effects, every.parameters, strict=True)
+            if 0 in (self.spec.fixed.get(sd.name), self.spec.fixed.get(sd.reported_name))
+        ]
+        return replace(
+            every, correlated=self.spec.random == "joint", vanishing=left_out + held_at_zero, hidden=left_out
+        )
 
     def rows(self, data: Histories) -> Histories:
         """The subjects that this model describes."""
@@ -166,111 +220,70 @@ class EventModel(Frozen):
         first = np.flatnonzero(np.r_[True, (np.diff(subject[order]) != 0) | (np.diff(days[order]) != 0)][: len(order)])
         return Outcomes(subject[order][first], days[order][first], np.fmax.reduceat(severe[order], first))
 
-    def likelihood(self, rows: Histories) -> EventLikelihood:
-        names = [self.names(component) for component in self.terms]
-        return EventLikelihood(
-            rows, self.outcomes(rows), BASELINES[self.spec.hazard], names, self.designs(rows.covariates)
+    def likelihood(self, rows: Histories) -> Likelihood:
+        subject, outcomes = np.arange(len(rows.subject_ids)), self.outcomes(rows)
+        log_rate, *log_odds = (
+            Predictor.linear(subject, self.coefficients(component), design, {component: np.ones(len(subject))})
+            for component, design in zip(self.terms, self.designs(rows.covariates), strict=True)
         )
-
-    def fixable(self, problem: Estimand) -> list[str]:
-        left_out = {f"sd[{component}]" for component in self.terms if component not in self.varying}
-        return [name.replace("sd[", "var[") for name in problem.scales if name not in left_out]
+        times = EventTimes(
+            rows, outcomes, BASELINES[self.spec.hazard], log_rate, Predictor.logarithm(subject, self.shape)
+        )
+        responses = [times, *(SevereEvents(outcomes, predictor) for predictor in log_odds)]
+        # A few events leave a posterior far from normal, so the first rule has six points an effect.
+        return Likelihood(responses, self.random_effects, first_level=2)
 
     def expected(self, values: Values, log_rate: Array, years: Array | float) -> Array:
-        return expected_events(self.spec.hazard, values.get("shape", 1.0), log_rate, years)
+        return expected_events(self.spec.hazard, self.shape_in(values), log_rate, years)
 
-    def draw(self, values: Values, means: Array, spans: Array, generator: np.random.Generator) -> Outcomes:
-        """Events of new subjects with these `predictors`, within spans given as rows of subject, start and stop."""
-        own = means + generator.standard_normal(means.shape) @ self.random_effects.loadings(values).T
+    def with_effects(self, values: Values, means: Array, generator: np.random.Generator) -> Array:
+        """Subjects × components: their `predictors`, with random effects drawn."""
+        return means + generator.standard_normal(means.shape) @ self.random_effects.loadings(values).T
+
+    def draw(self, values: Values, predictors: Array, spans: Array, generator: np.random.Generator) -> Outcomes:
+        """Events of subjects with these predictors, within spans that are given as rows of subject, start and stop.
+
+        A span has a Poisson number of events, whose cumulative hazards are uniform between those at its ends.
+        """
         subject = spans[0].astype(int)
-        before, after = self.expected(values, own[subject, 0], spans[1:] / DAYS_A_YEAR)
+        before, after = self.expected(values, predictors[subject, 0], spans[1:] / DAYS_A_YEAR)
         span = np.repeat(np.arange(len(subject)), generator.poisson(np.clip(after - before, 0, 1e4)))
         reached = np.maximum(after[span] - generator.random(len(span)) * (after - before)[span], 1e-300)
-        log_years = BASELINES[self.spec.hazard].inverse(reached) / values.get("shape", 1.0) - own[subject[span], 0]
+        log_rate, *log_odds = predictors[subject[span]].T
+        log_years = BASELINES[self.spec.hazard].inverse(reached) / self.shape_in(values) - log_rate
         days = np.clip(np.exp(log_years) * DAYS_A_YEAR, spans[1, span] + 1e-6, spans[2, span])
-        severe = (
-            generator.random(len(span)) < expit(own[subject[span], 1])
-            if len(self.terms) == 2
-            else np.full(len(span), np.nan)
-        )
-        return Outcomes(subject[span], days, 1.0 * severe)
+        severe = generator.random(len(span)) < expit(log_odds[0]) if log_odds else np.full(len(span), np.nan)
+        return Outcomes(subject[span], days, severe.astype(float))
 
 
 class EventFit(EventModel, Fit):
+    noun = "a fit of the rate-severity model"
+
     @property
     def group_columns(self) -> list[str]:
         return list(filter(None, [self.treatment]))
 
-    def derived(self, values: Values) -> Values:
-        variances = {f"sd[{component}]": f"var[{component}]" for component in self.varying}
-        kept = (name for name in values if name in variances or not name.startswith("sd["))
-        return {variances.get(name, name): values[name] ** 2 if name in variances else values[name] for name in kept}
-
-    def table(self, derived: bool = True) -> pd.DataFrame:
-        """The interval of a variance is the square of its SD's."""
-        table = super().table(derived)
-        if variances := [name for name in table.index if name.startswith("var[")]:
-            sds = super().table(derived=False).loc[[name.replace("var[", "sd[") for name in variances]]
-            table.loc[variances, ["lower", "upper"]] = sds[["lower", "upper"]].to_numpy() ** 2
-            table.loc[variances, "status"] = sds["status"].to_numpy()
-            table.loc[variances, "p"] = np.nan
-        return table
-
-    def term_label(self, component: str, term: tuple[int, ...], at: Sequence[float] | None = None) -> str:
-        """With an interaction, each of its two variables' own effects holds at one value of the other: the reference
-        arm, and the covariates' origins unless `at` gives other values."""
-        label = " × ".join(self.variables[index].label for index in term)
-        interacting = self.interacting(component)
-        if len(term) != 1 or not interacting:
-            return label
-        if term[0] in interacting:
-            return f"{label}, in {self.treatment}: {levels_of(self.variables, self.treatment)[0]}"
-        if self.variables[term[0]].column == self.treatment:
-            values = [variable.origin * variable.per for variable in self.variables] if at is None else at
-            return f"{label}, at {', '.join(self.variables[index].at(values[index]) for index in interacting)}"
-        return label
-
-    def meanings(self) -> dict[str, str]:
-        found = {
-            name: f"{component.capitalize()}: {self.term_label(component, term) or 'all covariates at 0'}"
-            for component, terms in self.terms.items()
-            for name, term in zip(self.names(component), terms, strict=True)
-        }
-        return found | {
-            "shape": "Hazard over time" + "; 1 is a constant rate" * (self.spec.hazard == "weibull"),
-            "var[rate]": "Differences in rate",
-            "var[severity]": "Differences in severity",
-            "corr[rate,severity]": "More events, worse events?",
-        }
-
-    @property
-    def held(self) -> dict[str, float]:
-        return self.fixed
-
-    def when_absent(self, name: str) -> float | None:
-        return 1.0 if name == "shape" else 0.0
-
     def restrictions_within(self, larger: Fit) -> dict[str, float | None] | None:
-        if not isinstance(larger, EventFit) or not includes(larger.variables, self.variables):
+        """The exponential hazard is a Weibull one; the others are not each other's."""
+        if not isinstance(larger, EventFit):
             return None
-        same_family = BASELINES[self.spec.hazard].cumulative is BASELINES[larger.spec.hazard].cumulative
-        return super().restrictions_within(larger) if same_family else None
-
-    def subject_estimates(self, data: Any) -> pd.DataFrame:
-        rows, loadings = self.rows(data), self.random_effects.loadings(self.values)
-        effects = posterior_at(self.likelihood(rows), self.values, loadings).mode @ loadings.T
-        return pd.DataFrame(effects, pd.Index(rows.subject_ids, name="subject"), list(self.terms))
+        has_same_form = BASELINES[self.spec.hazard].cumulative is BASELINES[larger.spec.hazard].cumulative
+        return super().restrictions_within(larger) if has_same_form else None
 
     def simulate(self, data: Histories, seed: int = 0) -> Histories:
-        """New subjects with the covariates and the time at risk of those in `data`."""
-        rows = self.rows(data)
-        drawn = self.draw(
-            self.values,
-            self.predictors(self.values, rows.covariates),
-            rows.spans.to_numpy().T,
-            np.random.default_rng(seed),
+        """Simulates a study from the fit.
+
+        Args:
+            data: gives the covariates and the time at risk.
+            seed: of the random numbers.
+
+        Returns:
+            The events of new subjects.
+        """
+        rows, values, generator = self.rows(data), self.values, np.random.default_rng(seed)
+        predictors = self.with_effects(values, self.predictors(values, rows.covariates), generator)
+        drawn = self.draw(values, predictors, rows.spans.to_numpy().T, generator)
+        grades = ("mild", "severe") if len(self.terms) == 2 else ()
+        return replace(
+            rows, about=rows.about.model_copy(update={"grades": grades, "simulated": True}), events=drawn.table()
         )
-        about = rows.about.model_copy(
-            update={"grades": ("mild", "severe")[: 2 * (len(self.terms) == 2)], "simulated": True}
-        )
-        return replace(rows, about=about, events=drawn.table())

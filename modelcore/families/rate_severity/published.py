@@ -13,7 +13,7 @@ from modelcore.data.histories import Histories
 from modelcore.families.rate_severity.fitting import structure
 from modelcore.families.rate_severity.model import EventFit, EventSpec
 from modelcore.fits.fit import without_data
-from modelcore.likelihood.quadrature import rule
+from modelcore.likelihood.rules import rule
 
 # Hazard ratio and odds ratio.
 RATIOS = {

@@ -6,7 +6,7 @@ import numpy as np
 
 from modelcore.common.types import Array
 from modelcore.data.histories import Histories
-from modelcore.families.rate_severity.likelihood import Outcomes
+from modelcore.families.rate_severity.outcomes import Outcomes
 
 
 def both_regressions(rows: Histories, outcomes: Outcomes, design: Array) -> tuple[Array, Array]:

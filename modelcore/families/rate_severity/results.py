@@ -38,7 +38,7 @@ def _ratios_of(fit: EventFit, measure: str, contrasts: Array) -> pd.DataFrame:
     names = fit.names(_measures(fit)[measure])
 
     def logs(values: Values) -> Array:
-        factor = {HAZARD_RATIO: values.get("shape", 1.0), ACCELERATION: -1, ODDS_RATIO: 1}[measure]
+        factor = {HAZARD_RATIO: fit.shape_in(values), ACCELERATION: -1, ODDS_RATIO: 1}[measure]
         return np.column_stack([factor * values[name] for name in names]) @ contrasts.T
 
     return _exponentiated(fit.estimates(logs)).assign(measure=measure)
@@ -167,31 +167,29 @@ def sensitivity(fit: EventFit, data: Histories) -> pd.DataFrame:
         changes["Death not an event" if fit.spec.death_is_severe else "Death as a severe event"] = {
             "death_is_severe": not fit.spec.death_is_severe
         }
-    if "corr[rate,severity]" in fit.parameters:
+    correlations = [parameter.name for parameter in fit.random_effects.pairs.values()]
+    if correlations:
         changes["Separate models"] = {
             "random": "separate",
-            "fixed": {name: value for name, value in fit.spec.fixed.items() if "corr[" not in name},
+            "fixed": {name: value for name, value in fit.spec.fixed.items() if name not in correlations},
         }
     fits = {"As fitted": fit} | {
         name: fit_events(data, fit.spec.model_copy(update=change), fit, silent) for name, change in changes.items()
     }
     arms = tuple(variable.label for variable in fit.variables if variable.column == fit.treatment)
     parts = []
-    for scenario, own in fits.items():
-        effects = ratios(own)[lambda table: table["term"].str.startswith(arms)]
-        effects = effects[(effects["measure"] != ACCELERATION) | (not BASELINES[fit.spec.hazard].proportional)]
-        link = (
-            own.table()
-            .filter(like="corr[", axis=0)[_RATIO_COLUMNS[2:]]
-            .assign(measure="Correlation of rate and severity")
-        )
-        each = individuals(own, data)
-        spread = pd.DataFrame(
-            {"measure": "CV: " + each.columns.str.lower(), "estimate": (each.std() / each.mean()).to_numpy()}
-        )
-        parts.append(
-            pd.concat([effects, link, spread]).assign(scenario=scenario + ", not converged" * (not own.converged))
-        )
+    for scenario, refit in fits.items():
+        effects = ratios(refit)[lambda table: table["term"].str.startswith(arms)]
+        if BASELINES[fit.spec.hazard].proportional:
+            effects = effects[effects["measure"] != ACCELERATION]
+        link = refit.table().filter(correlations, axis=0)[_RATIO_COLUMNS[2:]]
+        subjects = individuals(refit, data)
+        spread = {
+            "measure": "CV: " + subjects.columns.str.lower(),
+            "estimate": (subjects.std() / subjects.mean()).to_numpy(),
+        }
+        part = pd.concat([effects, link.assign(measure="Correlation of rate and severity"), pd.DataFrame(spread)])
+        parts.append(part.assign(scenario=scenario if refit.converged else f"{scenario}, not converged"))
     table = pd.concat(parts, ignore_index=True)[["measure", "scenario", "term", *_RATIO_COLUMNS[2:]]]
     return table.iloc[pd.factorize(table["measure"])[0].argsort(kind="stable")].reset_index(drop=True)
 

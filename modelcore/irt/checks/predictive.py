@@ -116,7 +116,7 @@ class PredictiveChecks:
         self.per_second = 1 / (1e-8 * rows.scores.size + 5e-5 * len(fit.items))
         positions = rows.covariate(settings.against) if settings.against else pd.Series(rows.days)
         binned = cells(positions, rows.covariate(settings.stratify) if settings.stratify else None, settings.bins)
-        events = settings.events if fit.time_unit == "days" else None
+        events = settings.events if fit.has_symptom_events else None
         self._domains = {domain: _DomainChecks(fit, domain, rows, binned, events) for domain in fit.severities}
 
     def chunk(self, indices: range) -> list[Summary]:

@@ -25,7 +25,7 @@ class ResidualChecks:
 
     def _residuals(self, codes: Array) -> Array:
         rows = self._fit.with_codes(self._rows, codes)
-        return rows.scores.T - self._fit.individual(self._fit.values, rows)[1]
+        return rows.scores.T - self._fit.expected_scores(self._fit.values, rows)
 
     def _lag_correlations(self, residuals: Array) -> Array:
         correlations = np.full(len(residuals), np.nan)

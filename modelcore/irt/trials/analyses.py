@@ -1,17 +1,16 @@
 """Trials of a diary or of clinic visits, analysed by the item response model and by MMRM."""
 
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from modelcore.common.types import DAYS_A_YEAR, Array, Values
+from modelcore.common.types import Array, Values
 from modelcore.data.dataset import Dataset
 from modelcore.irt.model import IrtFit, IrtSpec
-from modelcore.irt.severity import Treatment
-from modelcore.irt.trials.cohort import period_means, total_grid
+from modelcore.irt.severity import Severity, Treatment
+from modelcore.irt.trials.cohort import period_means, periods, total_grid
 from modelcore.irt.trials.simulation import QuestionnaireTrials
 from modelcore.trials import design
 from modelcore.trials.design import ARM, Analysis
@@ -24,44 +23,15 @@ class QuestionnaireDesign(QuestionnaireTrials):
 
     pose: Callable[..., Any]
     usual_effect: str  # what its analysis looks for when no arm has an effect
+    last_period = "at the last visit"
 
     def __init__(self, fit: IrtFit, scenario: Scenario) -> None:
         super().__init__(fit, scenario)
-        end = "in the last 4 weeks" if self.is_diary else "at the last visit"
+        self._analysed_periods = periods(self._days, self.analysed_period)
         self.analyses = {
             "model": Analysis("Item response model", "θ at the end"),
-            "mmrm": Analysis("MMRM", f"Points of change {end}"),
+            "mmrm": Analysis("MMRM", f"Points of change {self.last_period}"),
         }
-
-    @cached_property
-    def _weights(self) -> dict[str, float]:
-        """Of each domain's θ in an endpoint that spans two: the points that it is worth."""
-        steps = {
-            domain: sum(
-                abs(np.diff(item.expected(self.values, theta + np.array([[0], [0.1]])).mean(axis=1))[0])
-                for item in self._endpoint
-                if item.domain == domain
-            )
-            for domain, theta in self._end_theta.items()
-        }
-        return {
-            self.model.severities[domain].prefix: step / sum(steps.values()) for domain, step in steps.items() if step
-        }
-
-    def _contrasts(self, values: Values) -> Array:
-        """Each arm's θ at the end, less the first arm's."""
-        days, onset = self.scenario.days, self.scenario.onset
-        courses = {"shift": 1 - 2 ** (-days / onset) if onset else 1, "time": days / DAYS_A_YEAR}
-        return np.array(
-            [
-                sum(
-                    weight * course * values.get(f"{prefix}{arm.name}:{kind}", 0)
-                    for prefix, weight in self._weights.items()
-                    for kind, course in courses.items()
-                )
-                for arm in self._arm_variables
-            ]
-        )
 
     def analysis_spec(self, shared: dict[str, Any]) -> IrtSpec:
         raise NotImplementedError
@@ -70,52 +40,97 @@ class QuestionnaireDesign(QuestionnaireTrials):
         return values
 
     @cached_property
+    def _weights(self) -> dict[str, float]:
+        """Of each domain's θ in the endpoint: its share of the points that a step in θ is worth."""
+        points = dict.fromkeys((item.domain for item in self._endpoint), 0.0)
+        for item in self._endpoint:
+            before, after = (
+                item.expected(self.values, self._end_theta[item.domain] + step).mean() for step in (0, 0.1)
+            )
+            points[item.domain] += abs(after - before)
+        return {domain: worth / sum(points.values()) for domain, worth in points.items()}
+
+    @cached_property
     def _spec(self) -> IrtSpec:
-        kinds = {
-            name.rpartition(":")[2]
-            for name, effect in self._effects.items()
-            if effect and name.startswith(tuple(self._weights))
-        }
-        effect = self.scenario.fitted_effect or (
-            "both" if len(kinds) == 2 else {"shift": "shift", "time": "slope"}.get("".join(kinds), self.usual_effect)
-        )
+        scenario, interventions = self.scenario, [self._interventions[domain] for domain in self._weights]
+        has_shift = any(each.shifts.any() for each in interventions)
+        has_slope = any(each.slopes.any() for each in interventions)
+        true_effect = "both" if has_shift and has_slope else "shift" if has_shift else "slope" if has_slope else None
+        effect = scenario.fitted_effect or true_effect or self.usual_effect
         # Entry by a noisy score makes totals regress to the mean, which looks like a placebo response.
-        placebo = (
-            effect != "slope"
-            or bool(self.scenario.entry)
-            or any(self.values[f"{prefix}placebo"] for prefix in self._weights)
-        )
-        treatment = Treatment(arm=ARM, effect=effect, placebo=placebo, gradual=self.scenario.onset > 0)
-        onsets = [f"{prefix}onset" for prefix in self._weights if treatment.gradual and treatment.has_shift]
+        placebo = effect != "slope" or bool(scenario.entry) or any(each.placebo for each in interventions)
+        treatment = Treatment(arm=ARM, effect=effect, placebo=placebo, gradual=scenario.onset > 0)
+        severities = [
+            Severity(prefix=self.fit.severities[domain].prefix, treatment=treatment) for domain in self._weights
+        ]
         shared = {
-            "items": self._names, "items_from": self._fit.item_bank("The scenario's model"), "treatment": treatment,
-            "references": {ARM: self.scenario.arms[0].name}, "fixed": dict.fromkeys(onsets, self.scenario.onset),
-        }  # fmt: skip
+            "items": self._endpoint_names,
+            "items_from": self.fit.item_bank("The scenario's model"),
+            "treatment": treatment,
+            "control": scenario.arms[0].name,
+            "fixed": {onset.name: scenario.onset for severity in severities for onset in severity.shapes},
+        }
         return self.analysis_spec(shared)
 
     def analyse(self, trial: Dataset) -> Array:
-        results = np.full((2, len(self._arm_variables), 3), np.nan)
+        return np.array([self._by_the_model(trial), self._by_mmrm(trial)])
+
+    def _unknown(self) -> Array:
+        return np.full((len(self.scenario.arms) - 1, 3), np.nan)
+
+    def _by_the_model(self, trial: Dataset) -> Array:
         people = trial.baseline_covariates
-        varying = [name for name in self._covariates if people[name].nunique() > 1]
-        spec = self._spec.model_copy(update={"covariates": tuple(varying)})
-        start = self.analysis_start(self.values)
-        if fit := design.refitted(type(self).pose, trial, spec, start):
-            effects = [name for name in self._effects if name in fit.parameters]
-            results[0] = design.figures_of(fit.estimates(lambda values: self._contrasts(values).T, effects))
-        means = period_means(total_grid(trial, self._days, self._names), self._long)
-        arms = people[ARM].cat.codes.to_numpy()[:, None] == np.arange(1, len(self.scenario.arms))
-        with suppress(np.linalg.LinAlgError):
-            terms = np.column_stack(
-                [arms, np.ones(len(means)), *([means[:, 0] - means[:, 0].mean()] * int(np.ptp(means[:, 0]) > 0))]
+        spec = self._spec.model_copy(
+            update={"covariates": tuple(name for name in self._columns if people[name].nunique() > 1)}
+        )
+        fit = design.refitted(type(self.fit), partial(type(self).pose, trial, spec), self._start)
+        if fit is None:
+            return self._unknown()
+        # A row of variables for each arm, at the covariates' zero. The contrasts do not depend on those.
+        arms = np.array([[each.level == arm.name for each in fit.variables] for arm in self.scenario.arms], float)
+        end = np.array(float(self.scenario.days))
+
+        def differences(values: Values) -> Array:
+            values = {name: column[:, None] for name, column in values.items()}
+            theta = sum(
+                weight * fit.severities[domain].mean(values, arms, end) for domain, weight in self._weights.items()
             )
-            estimates, errors, df = mmrm(means[:, 1:] - means[:, :1], terms)
-            results[1] = np.column_stack([estimates, errors, np.full(len(errors), df)])[: arms.shape[1]]
-        return results
+            return np.subtract(theta, np.asarray(theta)[:, :1])[:, 1:]
+
+        of_arms = [each.name for each in fit.declared() if each.role == "treatment"]
+        return design.figures_of(fit.estimates(differences, of_arms))
+
+    @cached_property
+    def _start(self) -> Values:
+        """By identity, so a covariate starts from the fit's value only where the trial codes it alike."""
+        values = self.analysis_start(self.values)
+        start = {parameter.identity: values[parameter.name] for parameter in self.fit.declared()}
+        for domain, intervention in self._interventions.items():
+            placebo = Severity(prefix=self.fit.severities[domain].prefix, time_name=None, treatment=Treatment(arm=ARM))
+            start[placebo.terms[0].coefficient.identity] = intervention.placebo
+        return start
+
+    def _by_mmrm(self, trial: Dataset) -> Array:
+        means = period_means(total_grid(trial, self._days, self._endpoint_names), self._analysed_periods)
+        arms = trial.baseline_covariates[ARM].cat.codes.to_numpy()[:, None] == np.arange(1, len(self.scenario.arms))
+        baseline = [means[:, 0] - means[:, 0].mean()] if np.ptp(means[:, 0]) > 0 else []
+        try:
+            terms = np.column_stack([arms, np.ones(len(means)), *baseline])
+            estimates, errors, degrees_of_freedom = mmrm(means[:, 1:] - means[:, :1], terms)
+        except np.linalg.LinAlgError:
+            return self._unknown()
+        return np.column_stack([estimates, errors, np.full(len(errors), degrees_of_freedom)])[: arms.shape[1]]
 
     def truths(self) -> Array:
         """The MMRM's is the difference had everyone stayed."""
-        last = [
-            np.nanmean(period_means(self._reference_totals(arm), self._long)[:, -1])
-            for arm in range(len(self.scenario.arms))
-        ]
-        return np.array([self._contrasts(self._effects), np.subtract(last[1:], last[0])])
+        arms, end = np.arange(len(self.scenario.arms)), np.array(float(self.scenario.days))
+        theta = np.sum(
+            [weight * self._interventions[domain].at(arms, end) for domain, weight in self._weights.items()], axis=0
+        )
+        points = np.array(
+            [
+                np.nanmean(period_means(self._reference_totals(arm), self._analysed_periods)[:, -1])
+                for arm in arms.tolist()
+            ]
+        )
+        return np.array([theta[1:] - theta[0], points[1:] - points[0]])

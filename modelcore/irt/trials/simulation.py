@@ -1,106 +1,93 @@
 """Simulated trials of a diary or of clinic visits, and what they would show."""
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import ClassVar
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import brentq
 
 from modelcore.common.errors import refusal
 from modelcore.common.types import DAYS_A_YEAR, Array, Tables, Values
 from modelcore.common.words import listing
 from modelcore.data.dataset import Dataset, simulated_ids
 from modelcore.irt.model import IrtFit
-from modelcore.irt.severity import Treatment
-from modelcore.irt.trials.cohort import Cohort, period_means, periods, schedule
+from modelcore.irt.trials.cohort import Cohort, period_means, periods
 from modelcore.irt.trials.courses import course_table, exacerbation_table
 from modelcore.irt.trials.endpoint import endpoint_items
-from modelcore.parameters.variables import code
+from modelcore.irt.trials.intervention import Intervention
 from modelcore.trials import design
 from modelcore.trials.design import ARM
-from modelcore.trials.scenario import Scenario, in_domain
+from modelcore.trials.scenario import Scenario
 
 _REFERENCE_ANSWERS, _MOST_ANSWERS = 1_500_000, 30_000_000
+_LEAST_REFERENCE = 300  # eligible patients
 
 
 class QuestionnaireTrials:
+    """The disease is the fit's, without the treatment of its own study. A family adds `schedule`."""
+
     settings: ClassVar[frozenset[str]] = frozenset(
         {"shift", "slope", "slowing", "placebo", "onset", "unit", "entry", "endpoint", "compliance"}
         | {"responder_points", "fitted_effect"}
     )
+    shown_period, analysed_period = 1, 1  # days over which totals are averaged
 
     def __init__(self, fit: IrtFit, scenario: Scenario) -> None:
-        scenario.check_settings(self.settings)
-        if fit.last_day == fit.first_day:
-            raise refusal("This fit has one visit a subject, so it has no course over time.", "Choose another fit.")
-        if fit.arms:
-            fit.arms.known_control()
-        for amount in (
-            scenario.placebo,
-            *(own for arm in scenario.arms for own in (arm.shift, arm.slope, arm.slowing)),
-        ):
-            if isinstance(amount, dict) and (unknown := set(amount) - set(fit.severities)):
-                raise refusal(
-                    f"There is no domain {listing(unknown)}.",
-                    f"The model has {listing(filter(None, fit.severities)) or 'none'}.",
-                )
-        self.scenario, self.is_diary, self._fit = scenario, fit.time_unit == "days", fit
-        self._days = schedule(scenario, self.is_diary)
+        _check(fit, scenario, self.settings)
+        self.fit, self.scenario = fit, scenario
+        self._days = self.schedule()
+        self._shown_periods = periods(self._days, self.shown_period)
         self._endpoint = endpoint_items(fit, scenario.endpoint)
-        self._names = [item.name for item in self._endpoint]
-        self._short = periods(self._days, 7 if self.is_diary else 1)
-        self._long = periods(self._days, 28 if self.is_diary else 1)
-        if self._long[-1] > 26:
-            raise refusal("A diary trial can last two years at most.", "Shorten it.")
-        self._set_up_model(fit)
+        self._endpoint_names = [item.name for item in self._endpoint]
+
+        treatments = [each for each in fit.declared() if each.role == "treatment" and each.scale == "linear"]
+        self.values = design.overridden(fit, scenario) | {parameter.name: 0.0 for parameter in treatments}
+        self._patterns, shares = fit.population
+        self._covariates = [index for index, variable in enumerate(fit.variables) if variable.role != "arm"]
+        names = [fit.variables[index].name for index in self._covariates]
+        self._shares = design.mixed(names, self._patterns[:, self._covariates], shares, scenario.mix)
+        self._columns = design.covariate_columns(names, [item.name for item in fit.items])
+
+        self._interventions: dict[str, Intervention] = {}  # none yet, while the reference cohort is enrolled
         self._enrol_reference()
-        self._effects = self._effects_in_theta()
-        answers = scenario.patients * len(self._days) * len(fit.items) / self._eligible_share
+        self._end_theta = {}
+        for domain in fit.severities:
+            self._end_theta[domain], progression = self._untreated_course(domain)
+            total = partial(fit.expected_total, self.values, domain)
+            self._interventions[domain] = Intervention.of(scenario, domain, self._end_theta[domain], progression, total)
+
+        answers = scenario.patients * len(self._days) * len(fit.items) / self._eligible.mean()
         if answers > _MOST_ANSWERS:
             cause = f"One trial would take {answers:,.0f} simulated answers; the limit is {_MOST_ANSWERS:,}."
             raise refusal(cause, "Use fewer patients: the power curve reaches four times their number.")
         self.per_second = 1 / (0.05 + 2e-6 * answers)
 
-    def _set_up_model(self, fit: IrtFit) -> None:
-        """The fit's own, with plain numeric covariates, and with the scenario's arms in place of its treatment."""
-        kept = [index for index, variable in enumerate(fit.variables) if variable.role != "arm"]
-        own = [
-            each.model_copy(update={"column": each.name, "level": None, "reference": None})
-            for each in (fit.variables[index] for index in kept)
-        ]
-        if any(variable.name.casefold() == ARM for variable in own):
-            raise refusal("A covariate of this fit is called arm.", "Refit it as the randomised arm.")
-        self._covariates = [variable.name for variable in own]
-        self._patterns = fit.patterns[:, kept]
-        self._shares = design.mixed(self._covariates, self._patterns, fit.population[1], self.scenario.mix)
-        arms = design.arm_column(self.scenario, np.arange(len(self.scenario.arms)))
-        self._arm_variables = code(pd.Series(arms, name=ARM), "arm", self.scenario.arms[0].name)
-        self._arm_variables.sort(key=lambda variable: list(arms).index(variable.level))
-        update = {
-            "variables": (*own, *self._arm_variables),
-            "control": None,
-            "treatment": Treatment(arm=ARM, effect="both", gradual=self.scenario.onset > 0),
-        }
-        self.model = fit.model_copy(
-            update={"severities": {name: each.model_copy(update=update) for name, each in fit.severities.items()}}
-        )
-        self.values = design.overridden(fit, self.scenario, fit.values)
-        for severity in self.model.severities.values():
-            self.values |= dict.fromkeys(severity.onset_names, self.scenario.onset) | {f"{severity.prefix}placebo": 0.0}
-            self.values |= {
-                f"{severity.prefix}{arm.name}:{kind}": 0.0 for arm in self._arm_variables for kind in ("shift", "time")
-            }
+    def schedule(self) -> Array:
+        """The days on which patients are asked."""
+        raise NotImplementedError
 
-    def _people(self, patterns: Array) -> pd.DataFrame:
-        return pd.DataFrame(self._patterns[patterns], columns=self._covariates)
+    def _cohort(
+        self, values: Values, patterns: Array, arms: Array, strength: float, generator: np.random.Generator
+    ) -> Cohort:
+        """Patients with these covariate patterns and arms. The generator's first draws are their random effects."""
+        chances = generator.spawn(1)[0].random((len(arms), len(self._days)))
+        recorded = (chances < self.scenario.compliance) | (self._days == 0)
+        subject, visit = np.nonzero(recorded)
+        people = pd.DataFrame(self._patterns[patterns][:, self._covariates], columns=self._columns)
+        people[ARM] = design.arm_column(self.scenario, arms)
+        rows = self.fit.blank(people, subject, self._days[visit])
+        added = {domain: each.at(arms[subject], rows.days, strength) for domain, each in self._interventions.items()}
+        codes = next(self.fit.replicates(values, rows, [generator], self._patterns[patterns[subject]], added))
+        return Cohort(self._days, self.fit.with_codes(rows, codes), recorded)
 
-    def _reference(self, values: Values, arm: int) -> Cohort:
+    def _reference(self, arm: int) -> Cohort:
         """The same large cohort in any arm, with the same luck, so that arms differ by their effect alone."""
-        people = self._people(design.evenly(self._shares, self._reference_size))
-        generator = design.reference_generator()
-        return Cohort.simulate(self.model, self.scenario, values, people, np.full(len(people), arm), generator)
+        patterns = design.evenly(self._shares, len(self._eligible))
+        return self._cohort(self.values, patterns, np.full(len(patterns), arm), 1.0, design.reference_generator())
+
+    def _reference_totals(self, arm: int) -> Array:
+        return self._reference(arm).totals(self._endpoint_names)[self._eligible]
 
     def _is_eligible(self, totals: Array) -> Array:
         low, high = self.scenario.entry or (-np.inf, np.inf)
@@ -108,77 +95,28 @@ class QuestionnaireTrials:
         return (low <= baseline) & (baseline <= high)
 
     def _enrol_reference(self) -> None:
-        """Who would enter, and their severity at the end without treatment."""
-        self._reference_size = size = int(
-            np.clip(_REFERENCE_ANSWERS / (len(self._days) * len(self.model.items)), 400, 5000)
-        )
+        """Sets the reference cohort's size, and which of its patients would enter."""
+        size = int(np.clip(_REFERENCE_ANSWERS / (len(self._days) * len(self.fit.items)), 400, 5000))
         self._eligible = np.ones(size, bool)
         if self.scenario.entry:
-            self._eligible = self._is_eligible(self._reference(self.values, 0).totals(self._names))
+            self._eligible = self._is_eligible(self._reference_totals(0))
             design.check_eligible(self._eligible.mean())
-            if self._eligible.sum() < 300:
-                self._reference_size = size = int(300 / self._eligible.mean())
-                self._eligible = self._is_eligible(self._reference(self.values, 0).totals(self._names))
-        self._eligible_share = self._eligible.mean()
-        patterns = self._patterns[design.evenly(self._shares, size)]
-        random = self.model.random_effects
-        variables = np.hstack([patterns, np.zeros((size, len(self._arm_variables)))])[self._eligible]
-        effects = dict(zip(random.effects, random.draw(self.values, size, design.reference_generator()), strict=True))
-        self._end_theta = {}
-        self._progression = {}
-        end = np.array(float(self.scenario.days))
-        for domain, severity in self.model.severities.items():
-            first, last = (severity.mean(self.values, variables, day) for day in (0 * end, end))
-            own = (
-                effects[f"{severity.prefix}intercept"] + effects.get(f"{severity.prefix}slope", 0.0) * end / DAYS_A_YEAR
-            )
-            self._end_theta[domain] = last + own[self._eligible]
-            self._progression[domain] = float((last - first).mean() * DAYS_A_YEAR / end)
+            if self._eligible.sum() < _LEAST_REFERENCE:
+                self._eligible = np.ones(int(_LEAST_REFERENCE / self._eligible.mean()), bool)
+                self._eligible = self._is_eligible(self._reference_totals(0))
 
-    def _effects_in_theta(self) -> Values:
-        """Points are differences in the domain's expected total at the end. The placebo's goes into `values`."""
-        scenario = self.scenario
-        effects = dict[str, float]()
-        years = self.scenario.days / DAYS_A_YEAR
-        for domain, severity in self.model.severities.items():
-            theta = self._end_theta[domain]
-            grid = np.linspace(theta.min() - 12, theta.max() + 12, 1501)
-            curve = self.model.expected_total(self.values, domain, grid)
-
-            def move(
-                amount: float, start: float, theta: Array = theta, grid: Array = grid, curve: Array = curve
-            ) -> float:
-                if scenario.unit == "theta" or amount == 0:
-                    return amount
-
-                def gap(step: float) -> float:
-                    return float(
-                        np.diff(np.interp(theta + start + np.array([[0], [step]]), grid, curve).mean(axis=1))[0]
-                        - amount
-                    )
-
-                if gap(-6) * gap(6) > 0:
-                    raise refusal(
-                        f"The total cannot move by {amount:g} points in these patients.", "Choose a smaller effect."
-                    )
-                return float(brentq(gap, -6, 6, xtol=1e-9))
-
-            self.values[f"{severity.prefix}placebo"] = placebo = move(in_domain(scenario.placebo, domain), 0)
-            for arm, variable in zip(scenario.arms[1:], self._arm_variables, strict=True):
-                shift = move(in_domain(arm.shift, domain), placebo)
-                slope = move(in_domain(arm.slope, domain) * years, placebo + shift) / years
-                slope -= in_domain(arm.slowing, domain) * self._progression[domain]
-                effects |= {
-                    f"{severity.prefix}{variable.name}:shift": shift,
-                    f"{severity.prefix}{variable.name}:time": slope,
-                }
-        return effects
-
-    def _treated(self, values: Values, strength: float = 1.0) -> Values:
-        return values | {name: strength * effect for name, effect in self._effects.items()}
-
-    def _reference_totals(self, arm: int) -> Array:
-        return self._reference(self._treated(self.values), arm).totals(self._names)[self._eligible]
+    def _untreated_course(self, domain: str) -> tuple[Array, float]:
+        """The eligible reference patients' severities at the end, and their mean change a year."""
+        random, size = self.fit.random_effects, len(self._eligible)
+        effects = random.entering(self.values, random.draw(self.values, size, design.reference_generator()))
+        patients = np.flatnonzero(self._eligible)
+        variables = self._patterns[design.evenly(self._shares, size)[patients]]
+        start, end = (
+            self.fit.severity_predictor(domain, patients, variables, np.full(len(patients), float(day)))
+            for day in (0, self.scenario.days)
+        )
+        change = (end.means(self.values) - start.means(self.values)).mean()
+        return end.at(self.values, effects), float(change * DAYS_A_YEAR / self.scenario.days)
 
     @cached_property
     def _dropout(self) -> tuple[float, float, float]:
@@ -186,64 +124,65 @@ class QuestionnaireTrials:
         if self.scenario.dropout_ratio == 1:
             return 0.0, 1.0, -np.log1p(-self.scenario.dropout) / self.scenario.days
         totals = self._reference_totals(0)
-        baseline = period_means(totals, self._short)[:, 0]
-        centre, spread = baseline.mean(), max(baseline.std(), 0.5)
-        return (
-            centre,
-            spread,
-            design.dropout_hazard(self.scenario.dropout, self._exposures(totals, centre, spread)[:, -1]),
-        )
+        baseline = period_means(totals, self._shown_periods)[:, 0]
+        mean, sd = baseline.mean(), max(baseline.std(), 0.5)
+        return mean, sd, design.dropout_hazard(self.scenario.dropout, self._exposures(totals, mean, sd)[:, -1])
 
-    def _exposures(self, totals: Array, centre: float, spread: float) -> Array:
+    def _exposures(self, totals: Array, mean: float, sd: float) -> Array:
         """Cumulative hazards of leaving, which follow the total of the last week or visit that was recorded."""
-        latest = (
-            pd.DataFrame(period_means(totals, self._short)).ffill(axis=1).to_numpy()[:, np.maximum(self._short - 1, 0)]
-        )
+        by_period = pd.DataFrame(period_means(totals, self._shown_periods)).ffill(axis=1).to_numpy()
+        latest = by_period[:, np.maximum(self._shown_periods - 1, 0)]
         steps = np.diff(np.maximum(self._days, 0), prepend=0)
-        return (self.scenario.dropout_ratio ** np.clip((latest - centre) / spread, -5, 5) * steps).cumsum(axis=1)
+        return (self.scenario.dropout_ratio ** np.clip((latest - mean) / sd, -5, 5) * steps).cumsum(axis=1)
 
     def _staying(self, totals: Array, generator: np.random.Generator) -> Array:
-        centre, spread, hazard = self._dropout
-        return hazard * self._exposures(totals, centre, spread) <= generator.exponential(size=(len(totals), 1))
+        mean, sd, hazard = self._dropout
+        return hazard * self._exposures(totals, mean, sd) <= generator.exponential(size=(len(totals), 1))
 
     def simulate(self, values: Values, strength: float, generator: np.random.Generator) -> Dataset:
-        values = self._treated(values, strength)
-        arms = design.screened(self.scenario, self._eligible_share)
-        for item in self.model.items:  # a draw may have put two close thresholds out of order
+        values, arms = dict(values), design.screened(self.scenario, self._eligible.mean())
+        for item in self.fit.items:  # a draw may have put two close thresholds out of order
             values.update(zip(item.threshold_names(), np.sort(item.thresholds(values)), strict=True))
         for _ in range(100):
-            people = self._people(generator.choice(len(self._shares), len(arms), p=self._shares))
-            cohort = Cohort.simulate(self.model, self.scenario, values, people, arms, generator)
-            totals = cohort.totals(self._names)
+            patterns = generator.choice(len(self._shares), len(arms), p=self._shares)
+            cohort = self._cohort(values, patterns, arms, strength, generator)
+            totals = cohort.totals(self._endpoint_names)
             if (chosen := design.enrolled(self.scenario, arms, self._is_eligible(totals))) is not None:
                 kept = (self._staying(totals, generator) & chosen[:, None])[cohort.recorded]
-                rows = cohort.rows.select([item.name for item in self.model.items], kept)
+                rows = cohort.rows.select([item.name for item in self.fit.items], kept)
                 return replace(rows, subject_ids=simulated_ids(self.scenario.patients))
         raise refusal("Too few simulated patients meet the entry criteria.", "Widen them.")
 
     def course(self, data: Dataset | None = None) -> Tables:
-        courses, events = [], []
+        courses, followed, shown = [], [], self._shown_periods
+        days = np.maximum(np.bincount(shown, self._days) / np.bincount(shown), 0)
         for index, arm in enumerate(self.scenario.arms):
-            cohort = self._reference(self._treated(self.values), index)
-            totals = cohort.totals(self._names)
+            cohort = self._reference(index)
+            totals = cohort.totals(self._endpoint_names)
             staying = self._staying(totals, np.random.default_rng(0)) & self._eligible[:, None]
-            means = period_means(np.where(staying, totals, np.nan)[self._eligible], self._short)
-            days = np.maximum(np.bincount(self._short, self._days) / np.bincount(self._short), 0)
+            means = period_means(np.where(staying, totals, np.nan)[self._eligible], shown)
             courses.append(course_table(means, days, arm.size, self.scenario.responder_points).assign(arm=arm.name))
-            events.append((arm, cohort.rows, staying[cohort.recorded]))
+            followed.append((arm, cohort.rows, staying[cohort.recorded]))
         tables = {"course": pd.concat(courses, ignore_index=True), "effects": self._effect_table()}
-        return tables | ({"exacerbations": exacerbation_table(events, data)} if self.is_diary else {})
+        return tables | ({"exacerbations": exacerbation_table(followed, data)} if self.fit.has_symptom_events else {})
 
     def _effect_table(self) -> pd.DataFrame:
         rows = [
-            (
-                arm.name,
-                domain,
-                *(self._effects[f"{severity.prefix}{variable.name}:{kind}"] for kind in ("shift", "time")),
-            )
-            for arm, variable in zip(self.scenario.arms[1:], self._arm_variables, strict=True)
-            for domain, severity in self.model.severities.items()
+            (arm.name, domain, intervention.shifts[index], intervention.slopes[index])
+            for index, arm in enumerate(self.scenario.arms[1:], 1)
+            for domain, intervention in self._interventions.items()
         ]
-        return pd.DataFrame(rows, columns=["arm", "domain", "Shift in θ", "Slope in θ a year"]).assign(
-            eligible=self._eligible_share
-        )
+        table = pd.DataFrame(rows, columns=["arm", "domain", "Shift in θ", "Slope in θ a year"])
+        return table.assign(eligible=self._eligible.mean())
+
+
+def _check(fit: IrtFit, scenario: Scenario, settings: frozenset[str]) -> None:
+    scenario.check_settings(settings)
+    if fit.last_day == fit.first_day:
+        raise refusal("This fit has one visit a subject, so it has no course over time.", "Choose another fit.")
+    if fit.arms:
+        fit.arms.known_control()
+    for amount in (scenario.placebo, *(each for arm in scenario.arms for each in (arm.shift, arm.slope, arm.slowing))):
+        if isinstance(amount, dict) and (unknown := set(amount) - set(fit.severities)):
+            known = listing(filter(None, fit.severities)) or "none"
+            raise refusal(f"There is no domain {listing(unknown)}.", f"The model has {known}.")

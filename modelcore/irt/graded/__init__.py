@@ -1,0 +1,1 @@
+"""Graded-response items whose answers are independent, given severity."""
