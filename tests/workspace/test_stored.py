@@ -22,7 +22,7 @@ def assert_repeats(fit, data):
     assert (again.loglik, again.study.fingerprint) == (pytest.approx(fit.loglik, abs=0.05), fit.study.fingerprint)
 
 
-@pytest.mark.parametrize("name", ["format1", "format2"])
+@pytest.mark.parametrize("name", ["format1", "format2", "format3"])
 def test_a_data_folder_opens_whole(name, tmp_path):
     workspace = opened(name, tmp_path)
     fits = [record for record in workspace.all(FitRecord) if record.dataset]
@@ -48,10 +48,9 @@ def test_scenarios_links_and_imported_fits_of_format_2_still_work(tmp_path):
     assert workspace.fit(imported.id).converged
 
 
-def test_exported_fits_open():
-    alone, whole = (
-        modelcore.import_fit((STORED / "exported" / name).read_bytes())
-        for name in ("without_rows.json", "with_rows.json")
-    )
-    assert alone.data is None and alone.fit.converged
-    assert_repeats(whole.fit, whole.data)
+@pytest.mark.parametrize("name", ["without_rows", "with_rows", "format2_with_rows"])
+def test_an_exported_fit_opens(name):
+    exported = modelcore.import_fit((STORED / "exported" / f"{name}.json").read_bytes())
+    assert exported.fit.converged and (exported.data is None) == (name == "without_rows")
+    if exported.data:
+        assert_repeats(exported.fit, exported.data)
