@@ -44,3 +44,9 @@ def test_links_lead_to_files():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         for target in re.findall(r"\]\((?!https:)([^)#]+)", page.read_text("utf-8")):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+def test_the_architecture_names_files_that_exist():
+    paths = re.findall(r"`([\w/]+(?:\.py|/))`", (ROOT / "docs" / "architecture.md").read_text("utf-8"))
+    folders = [ROOT, *(ROOT / name for name in ("modelcore", "workspace", "components", "pages", "modelcore/data"))]
+    assert len(paths) > 30 and [path for path in paths if not any((each / path).exists() for each in folders)] == []
