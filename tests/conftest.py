@@ -9,7 +9,7 @@ from tests.support.running import Server, Visitor, chromium
 def pytest_collection_modifyitems(items):
     """One process has the browser and its server; the other takes whole files, so that fixtures are made once."""
     for item in items:
-        item.add_marker(pytest.mark.xdist_group("browser" if "site" in item.fixturenames else item.path.stem))
+        item.add_marker(pytest.mark.xdist_group("browser" if "browser" in item.fixturenames else item.path.stem))
 
 
 @pytest.fixture(scope="session")
