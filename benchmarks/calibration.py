@@ -87,7 +87,9 @@ def one_study(name, seed, with_checks):
         truth = true_values(setting, fit)
         found = {"seed": seed, "converged": fit.converged, "seconds": fit.seconds}
         if with_checks:
-            known = {name: own.model_copy(update={"estimate": truth[name]}) for name, own in fit.parameters.items()}
+            known = {
+                name: fitted.model_copy(update={"estimate": truth[name]}) for name, fitted in fit.parameters.items()
+            }
             tables = modelcore.predictive_checks(
                 fit.model_copy(update={"parameters": known}), data, replicates=200, seed=seed + 2
             )
@@ -108,7 +110,7 @@ def summary(name, results):
     tables = tables.assign(
         covered=tables["truth"].between(tables["lower"], tables["upper"]), error=tables["estimate"] - tables["truth"]
     )
-    own = tables.groupby(level=0, sort=False).agg(
+    summary = tables.groupby(level=0, sort=False).agg(
         truth=("truth", "mean"),
         bias=("error", "mean"),
         sd=("error", "std"),
@@ -116,8 +118,8 @@ def summary(name, results):
         coverage=("covered", "mean"),
         fits=("error", "size"),
     )
-    own = own[own["fits"] >= len(studies) / 2]
-    structural = own[~own.index.str.match(r"[ac]\[")]
+    summary = summary[summary["fits"] >= len(studies) / 2]
+    structural = summary[~summary.index.str.match(r"[ac]\[")]
     print(
         f"\n{name}: {SETTINGS[name].size}, {len(studies)} studies, median {studies['seconds'].median():.2f} s on one "
         "core"
@@ -128,8 +130,8 @@ def summary(name, results):
         f"{(studies['worse'] == 1).sum()}."
     )
     print(
-        f"Mean coverage: {own['coverage'].mean():.1%} of all parameters, {structural['coverage'].mean():.1%} of the "
-        "structural ones."
+        f"Mean coverage: {summary['coverage'].mean():.1%} of all parameters, "
+        f"{structural['coverage'].mean():.1%} of the structural ones."
     )
     print(f"Lowest structural coverage: {structural['coverage'].min():.1%} ({structural['coverage'].idxmin()}).")
     print(f"Largest structural bias: {(structural['bias'] / structural['sd']).abs().max():.2f} SD.")

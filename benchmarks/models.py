@@ -26,7 +26,7 @@ def in_python(path, model, name):
     report(
         f"{name}: the slowest, {slowest.spec.title[:30]}",
         slowest.seconds,
-        f"s; {sum(not own.converged for own in [fit, *others])} not converged",
+        f"s; {sum(not each.converged for each in [fit, *others])} not converged",
     )
     with timed(f"{name}: checks, 300 replicates"):
         checks = modelcore.predictive_checks(fit, data, **dict(check_settings(fit)))

@@ -77,13 +77,15 @@ def side_by_side(processes, name, seconds):
         runs.append([fitted(process, name) for process in processes])
     here, there = pd.DataFrame([[run["seconds"] for run in pair] for pair in runs[1:]]).median()
     ours, theirs = runs[0]
-    moves = (pd.Series(ours["values"]) - pd.Series(theirs["values"])).abs() / pd.Series(theirs["errors"])
+    moves = (pd.Series(ours["values"]) - pd.Series(theirs["values"])).abs() / pd.Series(
+        theirs["errors"]
+    )  # 0 at a boundary
     return {
         "seconds": here,
         "there": there,
         "ratio": here / there,
         "loglik_moved": abs(ours["loglik"] - theirs["loglik"]),
-        "estimates_moved_in_se": moves.max(),
+        "estimates_moved_in_se": moves[moves < float("inf")].max(),
     }
 
 

@@ -1,33 +1,14 @@
-"""Checks of what a notebook passes in, so that a mix-up is named before it fails somewhere deep."""
+"""Whether the fit, spec and data that a notebook passes in belong together."""
 
 from typing import Any
 
+from modelcore.common.arguments import check_kind, kind_in_words
 from modelcore.common.errors import refusal
-from modelcore.data.dataset import Data, Dataset
-from modelcore.data.histories import Histories
+from modelcore.data.dataset import Data
 from modelcore.families import family_of
 from modelcore.families.family import Family
 from modelcore.fits.fit import Fit
 from modelcore.fits.model import Spec
-
-_KINDS: dict[type, str] = {
-    Dataset: "a questionnaire's answers",
-    Histories: "events",
-    Data: "data",
-    Fit: "a fit",
-    Spec: "a spec",
-    str: "text",
-    type(None): "None",
-}
-
-
-def kind_in_words(kind: type) -> str:
-    return next((words for known, words in _KINDS.items() if issubclass(kind, known)), f"of type {kind.__name__}")
-
-
-def check_kind(name: str, value: Any, wanted: type | tuple[type, ...], needed: str) -> None:
-    if not isinstance(value, wanted):
-        raise refusal(f"The argument `{name}` is {kind_in_words(type(value))}.", f"It must be {needed}.")
 
 
 def check_data(data: Any) -> None:

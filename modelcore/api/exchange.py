@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from modelcore.api.arguments import check_data_for, check_kind, family_of_fit
+from modelcore.api.arguments import check_data_for, family_of_fit
 from modelcore.api.fitting import load_fit
+from modelcore.common.arguments import check_kind
 from modelcore.common.compiled import one_blas_thread
 from modelcore.common.errors import InputError, refusal
 from modelcore.data.dataset import Data, Dataset

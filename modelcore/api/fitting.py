@@ -9,7 +9,8 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
-from modelcore.api.arguments import check_data, check_data_for, check_kind, family_of_fit, family_of_spec
+from modelcore.api.arguments import check_data, check_data_for, family_of_fit, family_of_spec
+from modelcore.common.arguments import check_kind
 from modelcore.common.compiled import keep_freed_memory, kernel_folder, one_blas_thread
 from modelcore.common.errors import InputError, refusal, validated
 from modelcore.common.types import Progress, silent

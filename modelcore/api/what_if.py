@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from modelcore.api.arguments import check_data_for, check_kind
+from modelcore.api.arguments import check_data_for
 from modelcore.api.fitting import load_fit, load_kernels
+from modelcore.common.arguments import check_kind
 from modelcore.common.compiled import cores, one_blas_thread
 from modelcore.common.errors import refusal
 from modelcore.common.types import Progress, Tables, silent

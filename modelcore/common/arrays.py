@@ -12,15 +12,6 @@ def run_starts(labels: Array) -> Array:
     return np.flatnonzero(np.r_[True, labels[1:] != labels[:-1], True])
 
 
-def member_rows(starts: Array, members: Array) -> tuple[Array, Array]:
-    """The rows of some runs, one run after the other, and how many each has."""
-    firsts, ends = starts[members], starts[members + 1]
-    counts = ends - firsts
-    if (counts == 1).all():
-        return firsts, counts
-    return np.arange(counts.sum()) + np.repeat(ends - counts.cumsum(), counts), counts
-
-
 def ratio(counts: Array, totals: Array) -> Array:
     return counts / np.where(totals > 0, totals, np.nan)
 

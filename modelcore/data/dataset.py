@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO, ClassVar, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -70,6 +70,8 @@ class Description(Frozen):
 class Data:
     """What every kind of study has."""
 
+    noun: ClassVar[str] = "data"
+
     about: Description
     subject_ids: Array
     covariates: pd.DataFrame  # numbers, or categoricals
@@ -110,6 +112,8 @@ class Data:
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset(Data):
     """Questionnaire answers: a row for each subject and time, sorted by both."""
+
+    noun = "a questionnaire's answers"
 
     subject: Array  # each row's position in `subject_ids`
     days: Array  # since the subject's baseline

@@ -16,6 +16,8 @@ from modelcore.data.mapping import Mapping
 class Histories(Data):
     """Times are days since each subject's entry. `covariates` has a row for each subject."""
 
+    noun = "events"
+
     spans: pd.DataFrame  # subject, start, stop: the time at risk, sorted
     events: pd.DataFrame  # subject, day, grade (a position in `about.grades`, or −1), sorted
     died: Array

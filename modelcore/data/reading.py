@@ -1,5 +1,6 @@
 """The one way from files to data, for the page, the command and Python."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from os import PathLike
@@ -8,6 +9,7 @@ from typing import Any, BinaryIO, TypeAlias
 
 import pandas as pd
 
+from modelcore.common.arguments import check_kind
 from modelcore.common.errors import InputError, Problem, refusal, validated
 from modelcore.data.dataset import Data, Dataset, Description
 from modelcore.data.event_columns import holds_events, joined, recognise_events
@@ -92,6 +94,8 @@ def make_mapping(settings: dict[str, Any]) -> Mapping:
 
 def read_paths(sources: Sequence[Location], settings: dict[str, Any]) -> Reading:
     given = make_mapping(settings)
+    for source in sources:
+        check_kind("sources", source, (str, os.PathLike, pd.DataFrame), "a file's path, or a data frame")
     try:
         check_size(sum(Path(source).stat().st_size for source in sources if not isinstance(source, pd.DataFrame)))
         files = [_with_name(source, number) for number, source in enumerate(sources, 1)]

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from modelcore.common.arguments import checks_kinds
 from modelcore.common.arrays import ratio
 from modelcore.common.types import DAYS_A_YEAR, Array, Tables
 from modelcore.data.dataset import Data, Dataset
@@ -19,6 +20,7 @@ UNANSWERED = "Items left unanswered"
 _BINS, _MOST_INDIVIDUALS, _MOST_POINTS, _MOST_EVENTS = 16, 40, 120, 6
 
 
+@checks_kinds
 def data_report(data: Data, by: str | None = None) -> Tables:
     """Describe a study before any model is fitted, as the page "Data report" does.
 

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.linalg import block_diag
 from scipy.special import fdtrc
 
+from modelcore.common.arguments import check_kind
 from modelcore.common.types import Array
 from modelcore.estimation.intervals import variance_ratios
 from modelcore.fits.fit import Fit
@@ -54,11 +55,20 @@ def nesting(small: Fit, large: Fit) -> Literal["regular", "boundary"] | None:
 
 
 def compare(fits: Mapping[str, Fit] | Sequence[Fit], reference: str | None = None) -> pd.DataFrame:
-    """A row for each fit. `data` numbers the sets of fits that used the same answers; `rank` is by AIC within one.
+    """Set fits side by side.
 
-    ΔOFV and the robust likelihood-ratio test are against the set's reference: the one named, else its base model.
-    Two domains fitted separately also get a row together, named by both, beside their joint fit.
+    Args:
+        fits: A list of fits, or fits by name.
+        reference: The name of the fit to test the others against. By default it is the base model of its set.
+
+    Returns:
+        A row for each fit. `data` numbers the sets of fits that used the same answers, and `rank` is by AIC within
+        one. `delta_ofv` and the robust likelihood-ratio test's `p` are against the set's `reference`. Two domains that
+        were fitted separately also get a row together, named by both, beside their joint fit.
     """
+    check_kind("fits", fits, (Mapping, Sequence), "a list of fits, or fits by name")
+    for each in fits.values() if isinstance(fits, Mapping) else fits:
+        check_kind("fits", each, Fit, "a list of fits, or fits by name")
     named = dict(fits) if isinstance(fits, Mapping) else _by_title(fits)
     named |= _pairs_of_parts(named)
     rows = {}

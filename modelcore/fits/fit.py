@@ -35,7 +35,7 @@ class Sampling(Frozen):
 class Fit(Model):
     """A model with its estimates. `table()` lists them, and `health` says whether they can be trusted."""
 
-    noun: ClassVar[str] = "a fit"  # for messages
+    noun: ClassVar[str] = "a fit"
 
     study: Study
     parameters: dict[str, Fitted]
@@ -142,7 +142,7 @@ class Fit(Model):
         """Empirical Bayes estimates.
 
         Args:
-            data: the data that were fitted, or others of the same kind.
+            data: The data that were fitted, or others of the same kind.
 
         Returns:
             A row for each subject, with each random effect at its posterior mode.

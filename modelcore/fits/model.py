@@ -1,7 +1,7 @@
 """What to fit, and the model that this means for a dataset, before any estimation."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -18,6 +18,8 @@ from modelcore.parameters.random_effects import RandomEffects
 class Spec(Frozen):
     """What to fit."""
 
+    noun: ClassVar[str] = "a spec"
+
     model: str
     covariates: tuple[str, ...] = ()
     references: dict[str, str] = {}  # the reference group of a categorical column
@@ -26,7 +28,9 @@ class Spec(Frozen):
 
     @property
     def title(self) -> str:
-        return self.model
+        """What tells a fit apart from others of its data. A family words this better."""
+        changed = self.model_dump(mode="json", exclude_defaults=True, exclude={"model"})
+        return ", ".join([self.model, *(f"{name} = {value}" for name, value in changed.items())])
 
 
 class Study(Frozen):

@@ -7,14 +7,27 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
+from modelcore.common.arguments import checks_kinds
 from modelcore.common.types import Array, Values
 from modelcore.irt.model import IrtFit
 
 CurveKind = Literal["category", "cumulative", "expected"]
 
 
+@checks_kinds
 def item_curves(fit: IrtFit, item: str, kind: CurveKind = "category", points: int = 81) -> pd.DataFrame:
-    """An item's curves around the population, with 95% confidence bands. Expected scores have no `score`."""
+    """An item's characteristic curves, over the severities around the population.
+
+    Args:
+        fit: A fit of an item response model.
+        item: The item's column.
+        kind: The chance of each score (`category`), of each score or more (`cumulative`), or the `expected` score.
+        points: The number of severities.
+
+    Returns:
+        A row for each `score` and `severity`, with the `estimate` and its 95% `lower` and `upper`. Expected scores
+        have no `score`.
+    """
     chosen = fit.item(item)
     severity, values = fit.severities[chosen.domain], fit.values
     low, high = severity.at_percentile(values, np.array([2.275, 97.725]))
@@ -41,10 +54,21 @@ def item_curves(fit: IrtFit, item: str, kind: CurveKind = "category", points: in
     return table
 
 
+@checks_kinds
 def information(fit: IrtFit, percentiles: Sequence[float] = (5, 50, 95), domain: str | None = None) -> pd.DataFrame:
-    """Each item's Fisher information in one answer, at percentiles of the population at baseline."""
+    """Each item's Fisher information in one answer.
+
+    Args:
+        fit: A fit of an item response model.
+        percentiles: Of the population's severity at baseline.
+        domain: Just this domain's items.
+
+    Returns:
+        A row for each `item` and `percentile`, with the `severity` there, the `information` and the item's `rank`
+        within its domain.
+    """
     values, parts = fit.values, []
-    for name in fit.severities if domain is None else [domain]:
+    for name in fit.severities if domain is None else [fit.domain(domain)]:
         theta = fit.severities[name].at_percentile(values, np.array(percentiles))
         items = fit.items_of(name)
         amounts = np.array([item.information(values, theta) for item in items])

@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from modelcore.common.arguments import checks_kinds
 from modelcore.common.types import DAYS_A_YEAR, Array, Values
 from modelcore.data.arms import Arms
 from modelcore.data.dataset import Dataset
@@ -18,8 +19,18 @@ SCALES = ("severity", "points")
 _COLUMNS = ["domain", "effect", "scale", "estimate", "se", "model_se", "lower", "upper", "p"]
 
 
+@checks_kinds
 def effects(fit: IrtFit, day: float | None = None) -> pd.DataFrame:
-    """Each contrast on a day (the last by default): a group against its reference, or one unit more."""
+    """The effects of the treatment and the covariates, averaged over the study's population.
+
+    Args:
+        fit: A fit of an item response model.
+        day: The day of the contrasts; the study's last by default.
+
+    Returns:
+        A row for each `domain`, `effect` (a group against its reference, or one unit more) and `scale` (severity or
+        points of the total), with its `estimate`, the robust `se`, the `model_se`, 95% `lower` and `upper`, and `p`.
+    """
     days = np.array([fit.last_day if day is None else day], float)
     seen = fit.patterns
     labels = []
@@ -66,16 +77,24 @@ def _placebo_response(fit: IrtFit, arms: Arms, domain: str, days: Array) -> pd.D
     return _with_intervals(fit, response, averages.names, scale=SCALES, effect=[label])
 
 
+@checks_kinds
 def rates(fit: IrtFit, by: str | None = None) -> pd.DataFrame:
-    """Each group's change a year, over the first year or the study if shorter; then the differences between groups
-    and, in θ, between domains. A shift happens once, so it is left out."""
+    """The change a year, over the first year or the study if that is shorter. A shift happens once, so it is left out.
+
+    Args:
+        fit: A fit of an item response model.
+        by: One of the fit's `group_columns`, for each group's rate and its difference from the reference's.
+
+    Returns:
+        The columns of `effects`. With several domains, it has their differences in severity too.
+    """
     groups, horizon = populations(fit, by), min(DAYS_A_YEAR, max(fit.last_day, 1))
     names = [f"{by}: {group}" if by else group for group in groups]
     averages = [Averages(fit, domain, list(groups.values()), np.array([0, horizon])) for domain in fit.severities]
     basis = np.eye(len(averages) * 2 * len(groups)).reshape(len(averages), 2, len(groups), -1)
     rows = []
-    for domain, own in zip(fit.severities, basis, strict=True):
-        for scale, by_group in zip(SCALES, own, strict=True):
+    for domain, of_domain in zip(fit.severities, basis, strict=True):
+        for scale, by_group in zip(SCALES, of_domain, strict=True):
             rows += [(domain, name, scale, row) for name, row in zip(names, by_group, strict=True)]
             later = zip(names[1:], by_group[1:], strict=True)
             rows += [(domain, f"{name} minus {next(iter(groups))}", scale, row - by_group[0]) for name, row in later]
@@ -88,7 +107,7 @@ def rates(fit: IrtFit, by: str | None = None) -> pd.DataFrame:
     def yearly_changes(values: Values) -> Array:
         for severity in fit.severities.values():
             values = severity.without_shifts(values)
-        changes = np.stack([np.diff(of_domain(values)) for of_domain in averages], axis=1)
+        changes = np.stack([np.diff(average(values)) for average in averages], axis=1)
         return changes.reshape(len(changes), -1) @ contrasts.T
 
     table = _with_intervals(fit, yearly_changes, None, row=range(len(rows)))
@@ -98,8 +117,18 @@ def rates(fit: IrtFit, by: str | None = None) -> pd.DataFrame:
     return table[~(is_difference & (table["estimate"].abs() < 1e-12))].reset_index(drop=True)
 
 
+@checks_kinds
 def trajectories(fit: IrtFit, by: str | None = None, points: int = 21) -> pd.DataFrame:
-    """Mean severity and expected total over time with 95% confidence bands, were everyone in each group."""
+    """Mean severity and the expected total over time.
+
+    Args:
+        fit: A fit of an item response model.
+        by: One of the fit's `group_columns`, for the course were everyone in each of its groups.
+        points: The number of evenly spaced days. A fit with a treatment gets more, near day 0.
+
+    Returns:
+        A row for each `domain`, `scale`, `group` and `day`, with its `estimate`, errors and 95% confidence band.
+    """
     days = np.unique(np.linspace(fit.first_day, fit.last_day, points))
     if fit.spec.treatment and fit.last_day > 0:  # a shift begins just after day 0, and may build up fast
         days = np.unique(np.r_[days, 0, fit.last_day * np.geomspace(0.005, 0.2, 8)])
@@ -121,9 +150,9 @@ def observed_course(fit: IrtFit, data: Dataset, by: str | None = None) -> pd.Dat
     groups = as_groups(rows.covariates[by]) if by else pd.Series(EVERYONE, rows.covariates.index)
     for domain in fit.severities:
         frame = pd.DataFrame({"day": rows.days, "observed": fit.totals(rows, domain)}).dropna()
-        for group, own in frame.groupby(groups):
-            binned = rows.is_diary or own["day"].nunique() < 14
-            curve = own.groupby(bin_numbers(own["day"].to_numpy(), 14)).mean() if binned else _lowess(own)
+        for group, totals in frame.groupby(groups):
+            binned = rows.is_diary or totals["day"].nunique() < 14
+            curve = totals.groupby(bin_numbers(totals["day"].to_numpy(), 14)).mean() if binned else _lowess(totals)
             parts.append(curve.assign(group=group, domain=domain))
     return pd.concat(parts[1:] or parts, ignore_index=True)
 
@@ -139,5 +168,5 @@ def _lowess(points: pd.DataFrame) -> pd.DataFrame:
 def _with_intervals(
     fit: IrtFit, function: Callable[[Values], Array], names: list[str] | None, **labels: Iterable
 ) -> pd.DataFrame:
-    table = pd.MultiIndex.from_product([list(own) for own in labels.values()], names=list(labels)).to_frame(index=False)
+    table = pd.MultiIndex.from_product(list(map(list, labels.values())), names=list(labels)).to_frame(index=False)
     return table.join(fit.estimates(function, names).frame())

@@ -114,6 +114,12 @@ class IrtModel(Model):
                 return item
         raise refusal(f"The fit has no item “{name}”.", f"It has {listing((item.name for item in self.items), 50)}.")
 
+    def domain(self, name: str | None) -> str:
+        """The one that a user named, or else the first."""
+        if name is not None and name not in self.severities:
+            raise refusal(f"There is no domain “{name}”.", f"Choose from {listing(self.severities)}.")
+        return next(iter(self.severities)) if name is None else name
+
     def items_of(self, domain: str) -> list[FittedItem]:
         return [item for item in self.items if item.domain == domain]
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from modelcore.common.arguments import checks_kinds
 from modelcore.common.errors import refusal
 from modelcore.common.types import DAYS_A_YEAR, Array, Tables
 from modelcore.data.dataset import Dataset
@@ -45,12 +46,13 @@ def observed_shares(fit: IrtFit, data: Dataset, name: str, estimates: pd.DataFra
     return shares.stack().rename("observed").reset_index()
 
 
+@checks_kinds
 def patient_list(fit: IrtFit, data: Dataset, estimates: pd.DataFrame | None = None) -> pd.DataFrame:
     """Every patient's severity, progression and misfit.
 
     Args:
-        fit: of an item response model.
-        data: the data that were fitted.
+        fit: A fit of an item response model.
+        data: The data that were fitted.
         estimates: `fit.subject_estimates(data)`, if it is at hand.
 
     Returns:
@@ -95,13 +97,14 @@ def _misfit(fit: IrtFit, rows: Dataset, effects: dict[str, Array]) -> Array:
     return np.bincount(rows.subject, squares) / np.maximum(np.bincount(rows.subject, variances), 1e-9)
 
 
+@checks_kinds
 def patient(fit: IrtFit, data: Dataset, subject: str) -> Tables:
     """One patient's record.
 
     Args:
-        fit: of an item response model.
-        data: the data that were fitted.
-        subject: the patient's ID.
+        fit: A fit of an item response model.
+        data: The data that were fitted.
+        subject: The patient's ID.
 
     Returns:
         Tables of their `answers` and `totals`, their `course` with its 95% band and its projection, and the first

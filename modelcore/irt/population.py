@@ -4,7 +4,9 @@ import numpy as np
 from numpy.polynomial import chebyshev
 from scipy.interpolate import make_interp_spline
 
+from modelcore.common.errors import refusal
 from modelcore.common.types import Array, Values
+from modelcore.common.words import listing
 from modelcore.data.groups import EVERYONE
 from modelcore.irt.model import IrtFit
 from modelcore.likelihood.rules import rule
@@ -16,9 +18,12 @@ _TO_COEFFICIENTS = np.linalg.inv(chebyshev.chebvander(_CHEBYSHEV, len(_CHEBYSHEV
 
 def populations(fit: IrtFit, column: str | None) -> dict[str, Array]:
     """The study's covariate patterns with everyone moved to each group of a column, the reference first."""
-    members = [index for index, variable in enumerate(fit.variables) if variable.column == column]
-    if not members:
+    if not column:
         return {EVERYONE: fit.patterns}
+    if column not in fit.group_columns:
+        choices = f"Choose from {listing(fit.group_columns)}." if fit.group_columns else "Fit it as a covariate."
+        raise refusal(f"The fit has no groups of “{column}”.", choices)
+    members = [index for index, variable in enumerate(fit.variables) if variable.column == column]
     reference, units = fit.patterns, np.eye(len(fit.variables))
     reference[:, members] = 0
     groups = {fit.variables[members[0]].reference or "0": reference}

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import logsumexp, softmax
 
+from modelcore.common.arguments import checks_kinds
 from modelcore.common.errors import refusal
 from modelcore.common.types import Tables
 from modelcore.irt.items import log_probabilities
@@ -25,8 +26,18 @@ _SEVERITY_COLUMNS = [
 ]
 
 
+@checks_kinds
 def score(fit: IrtFit, answers: Mapping[str, int | None]) -> Tables:
-    """`severity`: each domain's posterior mean and 95% interval. `answers`: each against what the rest imply."""
+    """One patient's severity from one set of answers.
+
+    Args:
+        fit: A fit of an item response model.
+        answers: The score of each item, by its column. Items may be left out, or None.
+
+    Returns:
+        The tables `severity`, with each domain's posterior mean, 95% interval and percentile at baseline, and
+        `answers`, which holds each answer against what the others imply.
+    """
     given = {fit.item(name): answer for name, answer in answers.items() if answer is not None}
     for item, answer in given.items():
         if answer not in range(item.lowest, item.highest + 1):

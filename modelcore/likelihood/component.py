@@ -141,7 +141,7 @@ class ComponentAt:
     def _add_mean_hessian(self, batch: Batch, row_terms: Array, sums: ParameterSums, designs: list[Array]) -> None:
         """With X a predictor's design: X_k′ · ∂²f/∂η_k∂η_l · X_l between means, and X_k′ · ∂²f/∂η_k∂ψ with ψ."""
         ends, places = self.component.ends, second_terms(len(designs))
-        averaged = np.einsum("trp,rp->tr", row_terms, np.repeat(sums.weights, batch.counts, axis=0))
+        averaged = np.einsum("trp,rp->tr", row_terms, batch.repeated(sums.weights))
         self._row_gradients[:, batch.rows] = averaged[1 : 1 + len(designs)]
         for k, design in enumerate(designs):
             block = sums.hessian[ends[k] : ends[k + 1]]

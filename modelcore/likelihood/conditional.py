@@ -89,7 +89,7 @@ class Conditional:
         for part in self.parts:
             batch, positions = part.batch(subjects), part.component.positions
             by_row, by_point = part.effect_terms(batch, effects[:, positions, None])
-            value += batch.totals(by_row[:, 0])
+            value += batch.totals(by_row)[:, 0]
             gradient[:, positions] += by_point[:, 0, :, 0]
             hessian[:, positions[:, None], positions] += by_point[:, 1:, :, 0]
         return value, gradient, hessian

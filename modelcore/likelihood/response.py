@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from modelcore.common.arrays import member_rows
 from modelcore.common.types import Array, Values
+from modelcore.likelihood import batch_kernels
 from modelcore.likelihood.predictor import Predictor
 
 
@@ -25,16 +25,19 @@ class Batch(NamedTuple):
 
     @classmethod
     def of(cls, starts: Array, subjects: Array) -> "Batch":
-        return cls(*member_rows(starts, subjects))
+        return cls(*batch_kernels.rows_of(starts, subjects))
 
     def totals(self, by_row: Array) -> Array:
-        """Each subject's sum over their rows."""
-        if (self.counts == 1).all():
-            return by_row
-        totals = np.zeros((len(self.counts), *by_row.shape[1:]))
-        has_rows = self.counts > 0
-        totals[has_rows] = np.add.reduceat(by_row, (self.counts.cumsum() - self.counts)[has_rows])
-        return totals
+        """[subject, point]: the sum over each one's rows."""
+        return by_row if _has_one_each(self) else batch_kernels.totals(self.counts, np.ascontiguousarray(by_row))
+
+    def repeated(self, by_subject: Array) -> Array:
+        """For each of a subject's rows."""
+        return by_subject if _has_one_each(self) else np.repeat(by_subject, self.counts, axis=0)
+
+
+def _has_one_each(batch: Batch) -> bool:
+    return len(batch.rows) == len(batch.counts) and np.count_nonzero(batch.counts) == len(batch.counts)
 
 
 @cache

@@ -65,12 +65,13 @@ class Coefficients:
                     f"{name} cannot be estimated: its column is constant, or follows from the terms before it.",
                     "Leave that term out, or fix it.",
                 )
+        self._inverse = np.linalg.inv(self._root)
 
     def encode(self, values: Values) -> Array:
         return self._root @ np.array([values[name] for name in self.free], float)
 
     def decode(self, coordinates: Array, values: Values) -> None:
-        values.update(zip(self.free, np.linalg.solve(self._root, coordinates.T), strict=True))
+        values.update(zip(self.free, self._inverse @ coordinates.T, strict=True))
 
     def level(self, values: Values) -> Array | float:
         return sum(mean * values[name] for name, mean in zip(self.names, self._means, strict=True))

@@ -9,7 +9,7 @@ from modelcore.data.dataset import Data, Dataset
 def nonmem_table(trial: Data) -> pd.DataFrame:
     """All numbers: a group is its position from 0, and an item its position from 1."""
     wide = trial.to_frame()
-    wide = wide.assign(**{name: own.cat.codes for name, own in wide.select_dtypes("category").items()})
+    wide = wide.assign(**{name: groups.cat.codes for name, groups in wide.select_dtypes("category").items()})
     wide = wide.assign(id=pd.factorize(wide["id"])[0] + 1).rename(columns={"id": "ID", "day": "TIME", "arm": "ARM"})
     if not isinstance(trial, Dataset):
         grades = {grade: index for index, grade in enumerate(trial.about.grades)}

@@ -54,22 +54,24 @@ class Trials:
     def tables(self, chunks: Sequence[Array]) -> Tables:
         results, scenario = np.concatenate(chunks), self._scenario
         done = {
-            kind: own
-            for kind, own in zip(
+            kind: trials
+            for kind, trials in zip(
                 self._kinds, np.split(results, scenario.trials * np.arange(1, len(self._kinds))), strict=True
             )
-            if len(own)
+            if len(trials)
         }
         rows, curves = [], []
         for row, (name, analysis) in enumerate(self._design.analyses.items()):
             for column, arm in enumerate(scenario.arms[1:]):
                 truth = self._truths[row, column]
                 keys = {"analysis": name, "title": analysis.title, "arm": arm.name}
-                tests = {kind: _Tests(own[:, row, column], truth * (kind != TYPE_ONE)) for kind, own in done.items()}
+                tests = {
+                    kind: _Tests(trials[:, row, column], truth * (kind != TYPE_ONE)) for kind, trials in done.items()
+                }
                 rates = {
                     f"{kind}{end}": value
-                    for kind, own in tests.items()
-                    for end, value in zip(("", "_lower", "_upper"), own.rate(kind == ASSURANCE), strict=True)
+                    for kind, of_kind in tests.items()
+                    for end, value in zip(("", "_lower", "_upper"), of_kind.rate(kind == ASSURANCE), strict=True)
                 }
                 curve = tests[POWER].curve(_MULTIPLES)[0]
                 sizes = {

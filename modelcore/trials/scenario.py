@@ -95,8 +95,8 @@ class Scenario(Frozen):
 def _has_effect(arm: Arm) -> bool:
     amounts = [
         value
-        for own in (arm.shift, arm.slope, arm.slowing)
-        for value in (own.values() if isinstance(own, dict) else [own])
+        for effect in (arm.shift, arm.slope, arm.slowing)
+        for value in (effect.values() if isinstance(effect, dict) else [effect])
     ]
     return any(amounts) or arm.rate_ratio != 1 or arm.odds_ratio != 1
 

@@ -1,5 +1,6 @@
 """A model is one folder: what it declares is found and used, and what it leaves out is refused in words."""
 
+import inspect
 import re
 from dataclasses import replace
 from importlib.metadata import EntryPoint
@@ -147,6 +148,13 @@ def test_a_wrong_kind_of_argument_is_named(events):
         "`fit` is events": lambda: modelcore.predictive_checks(events, exact),
         "takes a questionnaire's answers, and these are events": lambda: modelcore.residual_checks(exact, events),
         "`data` is of type DataFrame": lambda: modelcore.fit(events.to_frame()),
+        "`fit` is a fit of the rate-severity model": lambda: modelcore.rates(modelcore.published_macro()),
+        "must be a fit of the rate-severity model": lambda: modelcore.outlook(fit=exact),
+        "`data` is events": lambda: modelcore.patient_list(exact, events),
+        "`fits` is a fit": lambda: modelcore.compare(exact),
+        "`fits` is events": lambda: modelcore.compare([exact, events]),
+        "no groups of “age”": lambda: modelcore.rates(exact, by="age"),
+        "no domain “mood”": lambda: modelcore.information(exact, domain="mood"),
         "`spec` is a fit": lambda: modelcore.fit(events, exact),
         "`start` is text": lambda: modelcore.fit(events, start="EXACT"),
         "`source` is events": lambda: modelcore.what_if(events),
@@ -156,3 +164,19 @@ def test_a_wrong_kind_of_argument_is_named(events):
     }.items():
         with pytest.raises(InputError, match=message):
             ask()
+
+
+@pytest.mark.parametrize("name", [name for name in modelcore.__all__ if name.islower()])
+def test_a_public_function_documents_its_arguments_and_result_and_refuses_a_mix_up(name):
+    function = getattr(modelcore, name)
+    parameters = inspect.signature(function).parameters.values()
+    assert "Returns:" in function.__doc__
+    assert [each.name for each in parameters if f"{each.name}: " not in function.__doc__] == []
+    if required := [each for each in parameters if each.default is each.empty and each.kind != each.VAR_KEYWORD]:
+        with pytest.raises(InputError):
+            function(*[3.5] * len(required))
+
+
+def test_a_fit_prints_as_a_short_table():
+    text = repr(modelcore.published_exact())
+    assert len(text) < 2000 and "met_start" in text and "more parameters" in text

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import modelcore
+from benchmarks.sham_arms import SHAM, STUDIES, with_sham_arm
 from modelcore import InputError
 from modelcore.families.irt_markov.model import DiarySpec
 from tests.support.helpers import study
@@ -166,3 +167,10 @@ def test_impossible_settings_are_refused_by_name(frame, settings, words):
 def test_one_row_a_subject_is_not_a_diary(frame):
     with pytest.raises(InputError, match="not a diary"):
         modelcore.fit(modelcore.read(frame[frame["day"] == 0]), model="irt-markov")
+
+
+def test_a_diary_without_memory_holds_the_sd_of_met_and_says_so():
+    data = with_sham_arm(STUDIES["simulated-diary"].data(28), 28)
+    fit = modelcore.fit(data, model="irt-markov", treatment={"arm": SHAM})
+    assert fit.converged and fit.parameters["sd[log_met]"].status == "fixed"
+    assert [check.status for check in fit.checks if check.name == "Memory"] == ["warning"]

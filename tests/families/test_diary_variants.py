@@ -141,7 +141,7 @@ def test_comparison_tests_only_nested_fits_and_ranks_only_like_with_like(data):
         "none": {"met": "none"}, "published": {"items_from": "EXACT"}, "subset": {"items": FOUR_ITEMS[:3]},
         "no slope": {"fixed": {"sd[slope]": 0}},
     }  # fmt: skip
-    fits = {name: modelcore.fit(data, **own) for name, own in settings.items()}
+    fits = {name: modelcore.fit(data, **variant) for name, variant in settings.items()}
     table = modelcore.compare(fits, reference="linear")
     assert table["test"].to_dict() == {
         "linear": "reference", "constant": "nested", "power": "not nested", "age": "nested", "published": "nested",

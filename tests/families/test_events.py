@@ -58,9 +58,9 @@ def slow_loglik(fit, data):
     rate = values["sd[rate]"] * axis[:, None]
     severity = values["sd[severity]"] * (link * axis[:, None] + np.sqrt(1 - link**2) * axis)
     total = 0
-    for subject, own in data.covariates.iterrows():
+    for subject, person in data.covariates.iterrows():
         speed, odds = (
-            values[f"{part}.intercept"] + sum(values[f"{part}.{name}"] * own[name] for name in ("treated", "fev1"))
+            values[f"{part}.intercept"] + sum(values[f"{part}.{name}"] * person[name] for name in ("treated", "fev1"))
             for part in ("rate", "severity")
         )
         time = waiting_time(fit.spec.hazard, values["shape"], np.exp(speed + rate))
@@ -107,7 +107,7 @@ def test_other_baselines_recover_what_they_simulate(hazard):
     published = modelcore.published_macro()
     truth = published.model_copy(update={"spec": SPEC.model_copy(update={"hazard": hazard})})
     data = truth.simulate(blank_study(2, 4000), seed=3)
-    fits = [modelcore.fit(data, SPEC, hazard=own) for own in (hazard, "weibull")]
+    fits = [modelcore.fit(data, SPEC, hazard=each) for each in (hazard, "weibull")]
     assert z_scores(fits[0], published.values).abs().max() < 3.5 and fits[0].aic < fits[1].aic
 
 
@@ -227,10 +227,10 @@ def test_predicted_chances_match_fresh_patients_by_decile():
     counts = events.pivot_table(["all", "grade"], "subject", "year", "sum").reindex(range(6000)).fillna(0)
 
     @cache
-    def chances_of(events, severe, *own):
-        covariates = dict(zip(varying, own, strict=True))
+    def chances_of(events, severe, *patient):
+        covariates = dict(zip(varying, patient, strict=True))
         summary = modelcore.outlook(truth, covariates, past_years=1, events=events, severe=severe)["summary"]
-        return summary[summary["treatment"] == f"treated: {own[0]:.0f}"].filter(like="at_least").to_numpy().ravel()
+        return summary[summary["treatment"] == f"treated: {patient[0]:.0f}"].filter(like="at_least").to_numpy().ravel()
 
     patients = np.column_stack([counts["all", 0], counts["grade", 0], people[varying]]).tolist()
     chances = np.array([chances_of(*patient) for patient in patients])

@@ -170,7 +170,7 @@ def test_checks_hold_by_domain_and_the_course_follows_the_data(fit400, visits400
 def test_the_baseline_table_matches_scipy(sparse):
     table = baseline_table(modelcore.fit(sparse, random_slope=False), sparse, "hy2").set_index("characteristic")
     first = sparse.to_frame().groupby("id").first()
-    ages = [own for _, own in first["age"].groupby(first["hy2"])]
+    ages = [group for _, group in first["age"].groupby(first["hy2"])]
     assert table.loc["age", "p"] == pytest.approx(stats.ttest_ind(*ages, equal_var=False).pvalue)
     assert table.loc["age", "hy2: 1"] == f"{ages[1].mean():.4g} ({ages[1].std():.3g})"
     assert table.loc["sex: female", "p"] == pytest.approx(

@@ -247,5 +247,5 @@ def test_associations_match_scipy(fit, data):
     table = associations(estimates, covariates).set_index(["covariate", "effect"])["p"]
     assert table["age", "slope"] == pytest.approx(stats.pearsonr(covariates["age"], estimates["slope"]).pvalue)
     assert table["sex", "log_met"] == pytest.approx(
-        stats.f_oneway(*(own for _, own in estimates["log_met"].groupby(covariates["sex"]))).pvalue
+        stats.f_oneway(*(group for _, group in estimates["log_met"].groupby(covariates["sex"]))).pvalue
     )

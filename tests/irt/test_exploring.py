@@ -54,7 +54,7 @@ def test_the_best_short_form_beats_every_other_and_its_figures_are_plain_integra
     names, low = [item.name for item in EXACT.items], norm.ppf(0.6)
     amounts = {name: quad(lambda x, name=name: fisher(EXACT, name, x) * norm.pdf(x) / 0.4, low, 6)[0] for name in names}
     best = modelcore.best_items(EXACT, 3, (60, 100))
-    assert set(best) == set(max(combinations(names, 3), key=lambda own: sum(map(amounts.get, own))))
+    assert set(best) == set(max(combinations(names, 3), key=lambda chosen: sum(map(amounts.get, chosen))))
     short = modelcore.short_form(EXACT, best, (60, 100))["summary"].iloc[0]
     assert short["information_kept"] == pytest.approx(sum(map(amounts.get, best)) / sum(amounts.values()), rel=2e-3)
     for column, of in (("se", lambda total: total**-0.5), ("reliability", lambda total: total / (1 + total))):
@@ -67,7 +67,9 @@ def test_a_score_is_the_posterior_under_the_populations_mixture():
     shares, stage = np.array([1216, 2357]) / 3573, np.array([0, 1.181])
 
     def density(theta):
-        likelihood = np.prod([chances(UPDRS, name, theta)[own] for name, own in answers.items() if own is not None])
+        likelihood = np.prod(
+            [chances(UPDRS, name, theta)[score] for name, score in answers.items() if score is not None]
+        )
         return likelihood * (shares @ norm.pdf(theta - stage))
 
     (found,) = modelcore.score(UPDRS, answers)["severity"].itertuples()
@@ -114,11 +116,11 @@ def test_the_list_leads_to_the_fastest_and_the_worst_fitting(marked):
 def test_a_patients_course_is_their_estimate_and_widens_ahead(marked):
     fit, data = marked
     tables = modelcore.patient(fit, data, f"{MARKER}-0003")
-    own = fit.subject_estimates(data).loc[f"{MARKER}-0003"]
+    effects = fit.subject_estimates(data).loc[f"{MARKER}-0003"]
     course, values = tables["course"].query("scale == 'severity'"), fit.values
     heavier = 73.237 - fit.variables[0].typical
-    slope = values["slope"] + values["weight:time"] * heavier + own["slope"]
-    expected = values["weight"] * heavier + own["intercept"] + slope * course["day"] / 365
+    slope = values["slope"] + values["weight:time"] * heavier + effects["slope"]
+    expected = values["weight"] * heavier + effects["intercept"] + slope * course["day"] / 365
     np.testing.assert_allclose(course["estimate"], expected, atol=0.01)
     assert ((course["upper"] - course["lower"])[course["projected"]].diff().dropna() > 0).all()
     assert tables["totals"]["total"].tolist() == tables["answers"].sum(axis=1).tolist()

@@ -17,7 +17,7 @@ real_data = pytest.mark.skipif("SYMPTRACE_REAL_DATA" not in os.environ, reason="
 
 
 def test_a_workbook_gains_a_file_and_a_filter_and_its_settings_are_reused(user, tmp_path):
-    wide = small_diary().assign(arm=lambda own: own["id"].mod(2).map({0: "<b>A</b>", 1: "=B"}))
+    wide = small_diary().assign(arm=lambda frame: frame["id"].mod(2).map({0: "<b>A</b>", 1: "=B"}))
     with pd.ExcelWriter(tmp_path / "qs.xlsx", engine="xlsxwriter") as book:
         for sheet in ("Pilot", "QS"):
             layouts.cdisc(wide).to_excel(book, sheet_name=sheet, index=False)

@@ -64,9 +64,9 @@ def subject_loglik(values, rows, scores, mean, last_day, start, points):
 
     def joint(effects):
         total = prior.logpdf(effects)
-        for item, own in scores.items():
+        for item, item_scores in scores.items():
             if len(answered := rows.dropna(subset=item)):
-                p, answers = answer_probabilities(values, answered, item, own, effects, mean, last_day)
+                p, answers = answer_probabilities(values, answered, item, item_scores, effects, mean, last_day)
                 total = total + np.log(p[:, np.arange(len(answers)), answers]).sum(axis=1)
         return total
 

@@ -22,11 +22,16 @@ def conditional(values, items, rows, effects, names):
         level, time, effect, interaction = (
             values.get(prefix + name, 0) for name in ("intercept", "time", "hy2", "hy2:time")
         )
-        own = {
+        of_subject = {
             kind: effects[:, [names.index(prefix + kind)]] if prefix + kind in names else 0
             for kind in ("intercept", "slope")
         }
-        theta = level + effect * stage + own["intercept"] + (time + interaction * stage + own["slope"]) * years
+        theta = (
+            level
+            + effect * stage
+            + of_subject["intercept"]
+            + (time + interaction * stage + of_subject["slope"]) * years
+        )
         answers = rows[item.name].to_numpy(float, na_value=np.nan)
         known = np.flatnonzero(np.isfinite(answers))
         p = steady_state(values, item.name, item.scores, theta)

@@ -58,7 +58,7 @@ def test_pooling_fixed_items_gives_the_same_fit(monkeypatch, settings):
     monkeypatch.setattr(IrtModel, "likelihood", lambda model, rows, _: with_known_items(model, rows))
     plain = modelcore.fit(data, spec)
     assert pooled.converged and pooled.loglik == pytest.approx(plain.loglik, abs=0.01)
-    pd.testing.assert_frame_equal(*(own.table()[["estimate", "se"]] for own in (pooled, plain)), rtol=5e-3, atol=1e-3)
+    pd.testing.assert_frame_equal(*(fit.table()[["estimate", "se"]] for fit in (pooled, plain)), rtol=5e-3, atol=1e-3)
 
 
 def test_an_effect_in_points_is_the_difference_in_a_large_trial():

@@ -5,7 +5,7 @@ from typing import Any
 from modelcore.families.form import Answers, Context, Control, Form, Row
 from modelcore.families.irt_markov.met import MET_FORMS
 from modelcore.families.irt_markov.model import DiarySpec
-from modelcore.irt.form import item_rows, item_settings, main_row, treatment_row
+from modelcore.families.item_form import item_rows, item_settings, main_row, treatment_row
 
 
 def _rows(context: Context) -> list[Row]:

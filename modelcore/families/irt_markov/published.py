@@ -13,6 +13,11 @@ from modelcore.irt.severity import Severity
 
 @cache
 def published_exact() -> DiaryFit:
+    """The EXACT model of Germovsek et al.
+
+    Returns:
+        A fit without data or errors. Values that the paper does not give have the status `assumed`.
+    """
     source = json.loads(Path(__file__).with_suffix(".json").read_bytes())
     values, items = source["structure"] | source["assumed"], []
     for known in instruments()["EXACT"].items:

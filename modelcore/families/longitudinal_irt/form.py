@@ -6,8 +6,8 @@ from modelcore.common.errors import refusal
 from modelcore.data.dataset import Dataset
 from modelcore.data.names import numbered_series, series_name
 from modelcore.families.form import Answers, Context, Control, Form, Row, When
+from modelcore.families.item_form import item_rows, item_settings, items_control, main_row, subsets, treatment_row
 from modelcore.families.longitudinal_irt.model import VisitSpec
-from modelcore.irt.form import item_rows, item_settings, items_control, main_row, subsets, treatment_row
 
 _MOST_DOMAINS = 2
 _ALL, _CUSTOM = "*all", "*custom"  # choices beside the names of single domains

@@ -22,6 +22,11 @@ from modelcore.parameters.variables import Variable
 
 @cache
 def published_updrs() -> VisitFit:
+    """The MDS-UPDRS model of Zou et al.
+
+    Returns:
+        A fit without data or errors. Values that the paper does not give have the status `assumed`.
+    """
     source = json.loads(Path(__file__).with_suffix(".json").read_bytes())
     items = [
         FittedItem(**known.model_dump(exclude={"codes"}), name=known.codes[0], scores=range(5))
@@ -31,11 +36,11 @@ def published_updrs() -> VisitFit:
     severities = {}
     counts = np.array(source["subjects_by_stage"])
     for domain, sums in source["baseline_sums_by_stage"].items():
-        own = [item for item in items if item.domain == domain]
-        table = _rescaled(_evened(own, source["items"]), values[f"{domain}.hy2"], sums)
+        of_domain = [item for item in items if item.domain == domain]
+        table = _rescaled(_evened(of_domain, source["items"]), values[f"{domain}.hy2"], sums)
         values |= {
             name: value
-            for item, row in zip(own, table, strict=True)
+            for item, row in zip(of_domain, table, strict=True)
             for name, value in zip(item.parameter_names, row, strict=True)
         }
         severities[domain] = Severity(
@@ -72,7 +77,7 @@ def _rescaled(table: Array, stage_effect: float, sums: list[float]) -> Array:
         return np.column_stack([table[:, 0] * change[0], table[:, 1:] - table[:, :1] * change[1]])
 
     def misfit(change: Array) -> Array:
-        own, theta = moved(change), (nodes + np.array([0, stage_effect]))[..., None, None]
-        return weights @ expit(own[:, :1] * theta - own[:, 1:]).sum(axis=(2, 3)) - sums
+        items, theta = moved(change), (nodes + np.array([0, stage_effect]))[..., None, None]
+        return weights @ expit(items[:, :1] * theta - items[:, 1:]).sum(axis=(2, 3)) - sums
 
     return moved(root(misfit, [1, 0]).x)

@@ -26,7 +26,7 @@ class Episodes:
         if not (self._lengths.size and outcomes.days.size):
             return outcomes
         order = np.lexsort((outcomes.days, outcomes.subject))
-        subject, days, severe = (own[order] for own in outcomes)
+        subject, days, severe = (column[order] for column in outcomes)
         ends: Array = days + generator.choice(self._lengths, len(days))
         rank = np.arange(len(days)) - np.searchsorted(subject, subject)
         kept, ill_until = np.zeros(len(days), bool), np.zeros(subject[-1] + 1)

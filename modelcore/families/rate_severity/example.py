@@ -17,8 +17,8 @@ def example_study(seed: int = 2016, subjects: int = 1107) -> Histories:
 
 
 def rehearse() -> None:
-    """This family has no compiled kernels; a small fit loads what it uses."""
-    fit_events(blank_study(0, 6), EventSpec(covariates=["age"], severe=(), random="none"), None, silent)
+    """The lognormal hazard sums over each subject's events, which the Weibull need not."""
+    fit_events(example_study(0, 12), EventSpec(hazard="lognormal"), None, silent)
 
 
 EXAMPLES = (

@@ -139,7 +139,9 @@ def pose(data: Histories, spec: EventSpec, earlier: Fit | None = None) -> tuple[
 
 
 def _describe(model: EventModel, rows: Histories, outcomes: Outcomes, notes: list[str]) -> Study:
-    severe = np.nan_to_num(outcomes.severe, nan=-1) * bool(model.severe)  # as fingerprints that are stored have it
+    severe = np.nan_to_num(outcomes.severe, nan=-1) * (
+        1 if model.severe else 0
+    )  # as fingerprints that are stored have it
     arrays = (rows.spans.to_numpy(float), outcomes.subject, outcomes.days, severe)
     return Study(
         subjects=len(rows.subject_ids),

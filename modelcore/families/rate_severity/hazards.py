@@ -36,7 +36,7 @@ def _normal_log_derivative(x: Array) -> Terms:
     return value - x**2 / 2 - np.log(2 * np.pi) / 2, hazard - x, second - 1
 
 
-_WEIBULL = Baseline("Weibull", _exponential, lambda x: (x, np.ones_like(x), np.zeros_like(x)), np.log, True)
+_WEIBULL = Baseline("Weibull", _exponential, lambda x: (x, np.ones(1), np.zeros(1)), np.log, True)
 BASELINES: dict[str, Baseline] = {
     "weibull": _WEIBULL,
     "exponential": _WEIBULL._replace(title="Exponential"),

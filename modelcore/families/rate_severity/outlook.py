@@ -8,6 +8,7 @@ import pandas as pd
 from pydantic import Field, model_validator
 from scipy.special import expit, gammaln, log_expit, softmax, xlogy
 
+from modelcore.common.arguments import checks_kinds
 from modelcore.common.errors import refusal, validated
 from modelcore.common.types import Array, Frozen
 from modelcore.common.words import listing
@@ -70,13 +71,21 @@ def _poisson(counts: Array, mean: Array) -> Array:
     return np.exp(xlogy(counts[:, None], mean) - mean - gammaln(counts[:, None] + 1))
 
 
+@checks_kinds
 def outlook(
     fit: EventFit, covariates: Mapping[str, float | str] | None = None, **history: float
 ) -> dict[str, pd.DataFrame]:
-    """Expected events and their chances over the horizon, under each treatment from now on.
+    """One patient's events to come, under each treatment from now on.
 
-    Covariates that are left out are typical ones; the treatment among them is the one of the past period.
-    Keywords are the fields of `History`. Gives a `summary`, and `counts` by events and severe events.
+    Args:
+        fit: A fit of the rate-severity model.
+        covariates: The patient's, by column. Those left out are typical. The treatment is that of the past period.
+        **history: `past_years` since entry, with their `events`, of which some were `severe` or `ungraded`; and the
+            `horizon_years` to look ahead.
+
+    Returns:
+        The tables `summary`, with the expected events and the chances of at least one and two, and `counts`, with
+        the chance of each number of events and of severe ones.
     """
     known = validated(History, history)
     covariates, values, size = dict(covariates or {}), fit.values, len(fit.terms)

@@ -43,23 +43,29 @@ def blank_study(seed: int, subjects: int) -> Histories:
 
 @cache
 def published_macro() -> EventFit:
-    """The paper gives no intercepts; these make a cohort like its own have its rate and its share of severe events."""
+    """The exacerbation model of Sadatsafavi et al.
+
+    The paper gives no intercepts; ours make a cohort like its own have its rate and its share of severe events.
+
+    Returns:
+        A fit without data or errors. Values that the paper does not give have the status `assumed`.
+    """
     model, cohort, _ = structure(blank_study(0, 20_000), SPEC)
     values = {
         "rate.intercept": 0.0,
-        **{f"rate.{name}": np.log(own[0]) / _STRUCTURE["shape"] for name, own in RATIOS.items()},
+        **{f"rate.{name}": np.log(hazard) / _STRUCTURE["shape"] for name, (hazard, _) in RATIOS.items()},
     }
     values |= {
         "severity.intercept": 0.0,
-        **{f"severity.{name}": np.log(own[1]) for name, own in RATIOS.items()},
+        **{f"severity.{name}": np.log(odds) for name, (_, odds) in RATIOS.items()},
     } | _STRUCTURE
     nodes, weights = rule(7, 2)
-    own = model.predictors(values, cohort.covariates)[:, None] + nodes @ model.random_effects.loadings(values).T
+    at_nodes = model.predictors(values, cohort.covariates)[:, None] + nodes @ model.random_effects.loadings(values).T
     years = cohort.last_days / DAYS_A_YEAR
-    events = model.expected(values, own[..., 0], years[:, None]) * weights
+    events = model.expected(values, at_nodes[..., 0], years[:, None]) * weights
     values["rate.intercept"] = np.log(_EVENTS_A_YEAR * years.sum() / events.sum()) / _STRUCTURE["shape"]
     values["severity.intercept"] = brentq(
-        lambda shift: np.vdot(events, expit(own[..., 1] + shift)) / events.sum() - _SEVERE_SHARE, -9, 3, xtol=1e-4
+        lambda shift: np.vdot(events, expit(at_nodes[..., 1] + shift)) / events.sum() - _SEVERE_SHARE, -9, 3, xtol=1e-4
     )
     notes = ("From Sadatsafavi et al. 2016, Tables 1 and 2. The intercepts are ours.",)
     return EventFit(

@@ -14,17 +14,17 @@ from modelcore.likelihood.response import Batch
 
 
 class _Times(NamedTuple):
-    """Times at which a function of x enters a subject's log-density, with a sign."""
+    """Times at which a function of x enters a subject's log-density, each with a weight."""
 
     starts: Array
     log_years: Array
-    signs: Array
+    weights: Array
 
     @classmethod
-    def of(cls, subject: Array, days: Array, signs: Array, subjects: int) -> "_Times":
+    def of(cls, subject: Array, days: Array, weights: Array, subjects: int) -> "_Times":
         order = np.argsort(subject, kind="stable")
         starts = np.searchsorted(subject[order], np.arange(subjects + 1))
-        return cls(starts, np.log(days[order] / DAYS_A_YEAR), signs[order])
+        return cls(starts, np.log(days[order] / DAYS_A_YEAR), weights[order])
 
 
 class EventTimes(PlainResponse):
@@ -42,41 +42,42 @@ class EventTimes(PlainResponse):
         subject, start, stop = (data.spans[column].to_numpy() for column in ("subject", "start", "stop"))
         is_late = start > 0
         signs = np.r_[-np.ones(len(stop)), np.ones(is_late.sum())]
-        self._terms = (
-            (
-                _Times.of(np.r_[subject, subject[is_late]], np.r_[stop, start[is_late]], signs, count),
-                baseline.cumulative,
-            ),
-            (_Times.of(outcomes.subject, outcomes.days, np.ones(len(outcomes.days)), count), baseline.log_derivative),
-        )
-        self._events = outcomes.counts(count)[0][:, None]
-        self._log_times = np.bincount(outcomes.subject, np.log(outcomes.days / DAYS_A_YEAR), count)[:, None]
+        at_risk = _Times.of(np.r_[subject, subject[is_late]], np.r_[stop, start[is_late]], signs, count)
+        events = outcomes.counts(count)[0]
+        log_times = np.bincount(outcomes.subject, np.log(outcomes.days / DAYS_A_YEAR), count)
+        if baseline.proportional:  # log G′ is linear, so a subject's events count as if at their mean log time
+            happened = _Times(self.starts, log_times / np.maximum(events, 1), events)
+        else:
+            happened = _Times.of(outcomes.subject, outcomes.days, np.ones(len(outcomes.days)), count)
+        self._terms = (at_risk, baseline.cumulative), (happened, baseline.log_derivative)
+        self._events, self._log_times = events[:, None], log_times[:, None]
 
     def _sums(self, rows: Array, eta: Array, log_shape: Array, with_derivatives: bool) -> Array:
-        """[row, term, point], by the chain rule with ∂x/∂η = eˢ and ∂x/∂s = x."""
-        sums = np.zeros((len(rows), 6 if with_derivatives else 1, eta.shape[1]))
+        """[term, row, point], by the chain rule with ∂x/∂η = eˢ and ∂x/∂s = x."""
+        sums = np.zeros((6 if with_derivatives else 1, len(rows), eta.shape[1]))
         for times, function in self._terms:
             batch = Batch.of(times.starts, rows)
-            shape = np.repeat(np.exp(log_shape), batch.counts, axis=0)
-            x = shape * (np.repeat(eta, batch.counts, axis=0) + times.log_years[batch.rows, None])
+            shape, weights = batch.repeated(np.exp(log_shape)), times.weights[batch.rows, None]
+            x = shape * (batch.repeated(eta) + times.log_years[batch.rows, None])
             value, first, second = function(x)
             terms = [value]
             if with_derivatives:
                 mixed = first + x * second
                 terms += [shape * first, x * first, shape**2 * second, shape * mixed, x * mixed]
-            sums += batch.totals(np.stack(terms, axis=1) * times.signs[batch.rows, None, None])
-        sums[:, 0] += self._events[rows] * log_shape - self._log_times[rows]
+            for total, term in zip(sums, terms, strict=True):
+                total += batch.totals(weights * term)
+        sums[0] += self._events[rows] * log_shape - self._log_times[rows]
         return sums
 
     def row_log_density(self, rows: Array, *predictors: Array) -> Array:
         eta, log_shape = predictors
-        return self._sums(rows, eta, log_shape, with_derivatives=False)[:, 0]
+        return self._sums(rows, eta, log_shape, with_derivatives=False)[0]
 
     def row_derivatives(self, rows: Array, *predictors: Array) -> Array:
         eta, log_shape = predictors
         sums = self._sums(rows, eta, log_shape, with_derivatives=True)
-        sums[:, 2] += self._events[rows]
-        return sums.transpose(1, 0, 2)
+        sums[2] += self._events[rows]
+        return sums
 
 
 class SevereEvents(PlainResponse):

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, ndtri
 
+from modelcore.common.arguments import checks_kinds
 from modelcore.common.types import Array, Values, silent
 from modelcore.data.groups import EVERYONE
 from modelcore.data.histories import Histories
@@ -71,8 +72,18 @@ def _term_contrasts(fit: EventFit, component: str) -> tuple[list[str], Array]:
     return [fit.term_label(component, term, typical) for term in terms[1:]], contrasts[1:]
 
 
+@checks_kinds
 def ratios(fit: EventFit) -> pd.DataFrame:
-    """Each term's hazard ratio exp(shape·β), where hazards are proportional, its exp(−β), and its odds ratio."""
+    """Each term's effect as a ratio. A treatment that interacts has its ratios at the typical patient.
+
+    Args:
+        fit: A fit of the rate-severity model.
+
+    Returns:
+        A row for each `term` and `measure`, with its `estimate`, 95% `lower` and `upper`, and `p`. The measures are the
+        hazard ratio exp(shape·β) where hazards are proportional, the acceleration factor exp(−β), and the odds ratio
+        of an event being severe.
+    """
     parts = []
     for measure, component in _measures(fit).items():
         labels, contrasts = _term_contrasts(fit, component)
@@ -80,8 +91,17 @@ def ratios(fit: EventFit) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)[_RATIO_COLUMNS]
 
 
+@checks_kinds
 def interactions(fit: EventFit, points: int = 21) -> pd.DataFrame:
-    """The treatment's ratios over the values of each covariate that it interacts with, the others being typical."""
+    """The treatment's ratios along each covariate that it interacts with, the others being typical.
+
+    Args:
+        fit: A fit of the rate-severity model.
+        points: The number of values of a numeric covariate.
+
+    Returns:
+        The columns of `ratios`, with the `covariate` and its `group` or `value`. It is empty without interactions.
+    """
     arms = [index for index, variable in enumerate(fit.variables) if variable.column == fit.treatment]
     parts = [pd.DataFrame(columns=["term", "measure", "covariate", "group", "value", *_RATIO_COLUMNS[2:]])]
     for measure, component in _measures(fit).items():
@@ -108,8 +128,17 @@ def _patients_along(fit: EventFit, column: str, points: int) -> tuple[dict[str, 
     return labels, patients
 
 
+@checks_kinds
 def conventional(fit: EventFit, data: Histories) -> pd.DataFrame:
-    """The rate's terms by negative-binomial regression of the counts, and by Cox regression of the first event."""
+    """The rate's terms by negative-binomial regression of the counts, and by Cox regression of the first event.
+
+    Args:
+        fit: A fit of the rate-severity model.
+        data: The events that it was fitted to.
+
+    Returns:
+        The columns of `ratios`, with each regression's own errors.
+    """
     rows = fit.rows(data)
     labels = [fit.term_label("rate", term) for term in fit.terms["rate"][1:]]
     if not labels:
@@ -129,8 +158,18 @@ def _natural(fit: EventFit, predictors: Array) -> dict[str, Array]:
     return rate | ({SHARE: expit(predictors[..., 1])} if len(fit.terms) == 2 else {})
 
 
+@checks_kinds
 def individuals(fit: EventFit, data: Histories, estimates: pd.DataFrame | None = None) -> pd.DataFrame:
-    """Each subject's yearly rate and severe share, at their empirical Bayes estimates."""
+    """Each subject's rate and severity, at their empirical Bayes estimates.
+
+    Args:
+        fit: A fit of the rate-severity model.
+        data: The events that it was fitted to.
+        estimates: `fit.subject_estimates(data)`, if it is at hand.
+
+    Returns:
+        A row for each subject, with their expected events in the first year and the share of them that is severe.
+    """
     effects = fit.subject_estimates(data) if estimates is None else estimates
     return pd.DataFrame(
         _natural(fit, fit.predictors(fit.values, fit.rows(data).covariates) + effects.to_numpy()), effects.index
@@ -147,21 +186,31 @@ def population(fit: EventFit, data: Histories) -> pd.DataFrame:
     turns = (np.arange(len(means))[:, None] + 0.5) * (5**0.5 - 1) / 2 % 1  # each subject's quantiles interleave
     standard = ndtri((np.arange(each) + turns) / each)[..., None]
     spread = means[:, None] + standard * fit.random_effects.sds(fit.values)
-    return pd.DataFrame({name: own.ravel() for name, own in _natural(fit, spread).items()})
+    return pd.DataFrame({name: drawn.ravel() for name, drawn in _natural(fit, spread).items()})
 
 
 def heterogeneity(subjects: pd.DataFrame, everyone: pd.DataFrame) -> pd.DataFrame:
     """Mean, coefficient of variation and 95% range, of `individuals` and of `population`."""
     rows = [
-        (name, source, own[name].mean(), own[name].std() / own[name].mean(), *own[name].quantile([0.025, 0.975]))
+        (name, source, each.mean(), each.std() / each.mean(), *each.quantile([0.025, 0.975]))
         for name in subjects
-        for source, own in (("Subjects' estimates (shrunken)", subjects), ("Population", everyone))
+        for source, each in (("Subjects' estimates (shrunken)", subjects[name]), ("Population", everyone[name]))
     ]
     return pd.DataFrame(rows, columns=["quantity", "of", "mean", "cv", "lower", "upper"])
 
 
+@checks_kinds
 def sensitivity(fit: EventFit, data: Histories) -> pd.DataFrame:
-    """The treatment's effects, the correlation and the CVs: as fitted, with death counted otherwise, and separately."""
+    """Refit with death counted otherwise, and with rate and severity as separate models.
+
+    Args:
+        fit: A fit of the rate-severity model.
+        data: The events that it was fitted to.
+
+    Returns:
+        A row for each `measure` and `scenario`: the treatment's ratios, the correlation, and the coefficients of
+        variation between subjects.
+    """
     changes: dict[str, Values] = {}
     if data.died.any():
         changes["Death not an event" if fit.spec.death_is_severe else "Death as a severe event"] = {
@@ -211,9 +260,9 @@ def baseline_table(fit: EventFit, data: Histories, by: str | None = None) -> pd.
     totals = [
         {"characteristic": f"{kind} (rate a year)"}
         | {
-            name: f"{own[members].sum():,.0f} ({own[members].sum() / years[members].sum():.2f})"
+            name: f"{events[members].sum():,.0f} ({events[members].sum() / years[members].sum():.2f})"
             for name, members in groups.items()
         }
-        for kind, own in kinds.items()
+        for kind, events in kinds.items()
     ]
     return pd.concat([table[:1], pd.DataFrame(totals), table[1:]], ignore_index=True)

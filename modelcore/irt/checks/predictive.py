@@ -46,10 +46,10 @@ class _DomainChecks:
         transitions = np.zeros((size, count, count))
         totals = np.zeros(codes.shape[1])
         for column, (index, item) in enumerate(self._items.items()):
-            own = np.array(item.scores, float)
+            item_scores = np.array(item.scores, float)
             places = np.searchsorted(self._scores, item.scores)
-            pairs = np.zeros((size, len(own) + 1, len(own)), np.int64)
-            kernels.tally(codes[index], self._previous[index], self._cells.of_row, own, pairs, totals)
+            pairs = np.zeros((size, len(item_scores) + 1, len(item_scores)), np.int64)
+            kernels.tally(codes[index], self._previous[index], self._cells.of_row, item_scores, pairs, totals)
             scores[:, column, places] = pairs.sum(axis=1)
             transitions[:, places[:, None], places] += pairs[:, 1:]
         return scores, transitions, totals
@@ -122,12 +122,12 @@ class PredictiveChecks:
     def chunk(self, indices: range) -> list[Summary]:
         replicates = self._fit.replicates(self._fit.values, self._rows, generators(self._seed, indices))
         summaries = [[domain.summary(codes) for domain in self._domains.values()] for codes in replicates]
-        return [stacked(own) for own in zip(*summaries, strict=True)]
+        return [stacked(of_domain) for of_domain in zip(*summaries, strict=True)]
 
     def tables(self, chunks: Sequence[list[Summary]]) -> Tables:
         parts = {
-            domain: checks.tables({name: np.concatenate([chunk[name] for chunk in own]) for name in own[0]})
-            for (domain, checks), own in zip(self._domains.items(), zip(*chunks, strict=True), strict=True)
+            domain: checks.tables({name: np.concatenate([chunk[name] for chunk in of_domain]) for name in of_domain[0]})
+            for (domain, checks), of_domain in zip(self._domains.items(), zip(*chunks, strict=True), strict=True)
         }
         return {
             name: pd.concat([tables[name].assign(domain=domain) for domain, tables in parts.items()], ignore_index=True)

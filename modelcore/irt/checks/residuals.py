@@ -29,10 +29,10 @@ class ResidualChecks:
 
     def _lag_correlations(self, residuals: Array) -> Array:
         correlations = np.full(len(residuals), np.nan)
-        for index, (own, previous) in enumerate(zip(residuals, self._rows.previous_answers, strict=True)):
+        for index, (of_item, previous) in enumerate(zip(residuals, self._rows.previous_answers, strict=True)):
             if (previous >= 0).sum() > 2:
                 with np.errstate(invalid="ignore"):
-                    correlations[index] = np.corrcoef(own[previous >= 0], own[previous[previous >= 0]])[0, 1]
+                    correlations[index] = np.corrcoef(of_item[previous >= 0], of_item[previous[previous >= 0]])[0, 1]
         return correlations
 
     def chunk(self, indices: range) -> Summary:

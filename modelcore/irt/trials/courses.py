@@ -17,13 +17,18 @@ def course_table(totals: Array, days: Array, size: int, responder_points: float)
     change, parts = totals - totals[:, :1], []
     responders = np.where(np.isnan(change), np.nan, change <= -responder_points)
     for measure, values in (("total", totals), ("change", change), ("responders", responders)):
-        own = pd.DataFrame(values)
+        by_period = pd.DataFrame(values)
         limits = (0.0, 1.0) if measure == "responders" else (-np.inf, np.inf)
         table = prediction(
-            measure, days, own.mean().to_numpy(), own.var().to_numpy(), size * own.notna().mean().to_numpy(), limits
+            measure,
+            days,
+            by_period.mean().to_numpy(),
+            by_period.var().to_numpy(),
+            size * by_period.notna().mean().to_numpy(),
+            limits,
         )
         if measure != "responders":
-            table[["patient_lower", "patient_upper"]] = own.quantile([0.05, 0.95]).to_numpy().T
+            table[["patient_lower", "patient_upper"]] = by_period.quantile([0.05, 0.95]).to_numpy().T
         parts.append(table)
     return pd.concat(parts, ignore_index=True)
 
@@ -35,8 +40,8 @@ def exacerbation_table(arms: list[tuple[Arm, Dataset, Array]], data: Dataset | N
     members = np.unique(first.subject[first_kept])
     rows = first.select([first.items[0].name], np.isin(first.subject, members))
 
-    def totals(own: Dataset, kept: Array) -> Array:
-        return np.where(kept, scale(own.scores.sum(axis=1)), np.nan)[np.isin(first.subject, members)]
+    def totals(answers: Dataset, kept: Array) -> Array:
+        return np.where(kept, scale(answers.scores.sum(axis=1)), np.nan)[np.isin(first.subject, members)]
 
     events = Exacerbations(rows, EventRule(), totals(first, first_kept))
     for arm, answers, kept in arms:
