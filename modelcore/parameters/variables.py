@@ -11,7 +11,7 @@ from modelcore.common.types import Array, Frozen
 from modelcore.common.words import counted, listing
 from modelcore.data.arms import recognised_control
 from modelcore.data.dataset import MAX_GROUPS
-from modelcore.data.groups import as_groups
+from modelcore.data.groups import group_codes
 
 Role = Literal["baseline", "varying", "arm"]
 _LEAST_SUBJECTS = 5
@@ -67,7 +67,7 @@ def code(values: pd.Series, role: Role, reference: str | None, control: str | No
         raise refusal("It has the same value in every row that is used.", "Leave it out.", column=column)
     if role != "arm" and reference is None and not isinstance(values.dtype, pd.CategoricalDtype):
         return [Variable(name=column, column=column, role=role, binary=bool(np.isin(values.to_numpy(), [0, 1]).all()))]
-    levels = list(as_groups(values).cat.categories)
+    levels = group_codes(values)[1]
     if len(levels) > MAX_GROUPS:
         raise refusal(f"It has {len(levels)} groups; the limit is {MAX_GROUPS}.", "Choose another.", column=column)
     for named in (reference, control):
@@ -93,12 +93,13 @@ def matrix(variables: Sequence[Variable], covariates: pd.DataFrame) -> Array:
     """Rows × variables."""
     result = np.empty((len(covariates), len(variables)))
     grouped = {variable.column for variable in variables if variable.level is not None}
-    groups = {column: as_groups(covariates[column]).array for column in grouped}
+    groups = {column: group_codes(covariates[column]) for column in grouped}
     for index, variable in enumerate(variables):
         if variable.level is None:
             result[:, index] = covariates[variable.column].to_numpy(float) / variable.per
         else:
-            result[:, index] = groups[variable.column] == variable.level
+            codes, labels = groups[variable.column]
+            result[:, index] = np.array([*(label == variable.level for label in labels), False])[codes]
     return result
 
 

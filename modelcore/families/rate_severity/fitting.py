@@ -11,7 +11,7 @@ from scipy.special import expit
 from modelcore.common.errors import refusal
 from modelcore.common.types import Array, Progress, Values
 from modelcore.common.words import listing
-from modelcore.data.groups import as_groups
+from modelcore.data.groups import group_codes
 from modelcore.data.histories import Histories
 from modelcore.estimation.estimate import estimate
 from modelcore.estimation.objective import Objective
@@ -116,7 +116,8 @@ def structure(data: Histories, spec: EventSpec) -> tuple[EventModel, Histories, 
 
 def _typical(values: pd.Series, variable: Variable) -> float | str:
     if variable.level is not None:
-        return str(as_groups(values).mode().iloc[0])
+        codes, labels = group_codes(values)
+        return labels[np.bincount(codes).argmax()]
     return float(variable.typical >= 0.5) if variable.binary else variable.typical
 
 
