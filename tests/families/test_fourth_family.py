@@ -72,7 +72,7 @@ def test_the_app_fits_compares_stores_and_shows_it(installed, fits, browser, tmp
             user.fit()
         address = user.page.url.removeprefix(server.url)
         user.open("Compare fits")
-        user.sees("nested, at a boundary")
+        user.sees("p < 0.001, 2 df")
         user.page.context.close()
         assert user.faults == []
     with Server(server.home, **installed) as server:

@@ -67,6 +67,7 @@ def test_from_a_troublesome_upload_to_every_view(user, tmp_path):
     user.press("Treat -99 as no answer")
     user.sees("has different answers")
     user.choose("Two rows at one time", "Keep the first row")
+    user.settle()
     user.choose("Items (3)", MARKUP)
     user.sees("Ready: 30 subjects, 4 items")
     user.import_and_go_on()
@@ -188,7 +189,7 @@ def test_parkinson_visits_by_both_methods(user, tmp_path):
     user.open("Residuals")
     assert len(user.figure("residuals", "2.1 Speaking")[0]["z"]) == 46
     user.open("Random effects")
-    user.figure("correlations", "part3 slope")
+    user.figure("correlations", "Part3 slope")
 
     user.open("Fit a model")
     user.choose("Domains", "My own domains")

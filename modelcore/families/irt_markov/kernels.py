@@ -44,13 +44,20 @@ def _height(place: Place, is_transition: bool, s: float) -> float:
 
 
 @inlined
-def _reach(place: Place, theta: Array, row: int, first: int, count: int) -> tuple[int, int]:
-    """The cells along η whose coefficients a run of points uses."""
+def _extremes(values: Array, row: int, first: int, count: int) -> tuple[float, float]:
+    """Of a run of points. It is several times as fast as a slice's `min` and `max`."""
     lowest, highest = np.inf, -np.inf
     for point in range(first, first + count):
-        position = place.x_scale * theta[row, uint64(point)] + place.x_offset
-        lowest, highest = min(lowest, position), max(highest, position)
-    return int(lowest), int(highest) + 4
+        lowest, highest = min(lowest, values[row, uint64(point)]), max(highest, values[row, uint64(point)])
+    return lowest, highest
+
+
+@inlined
+def _reach(place: Place, theta: Array, row: int, first: int, count: int) -> tuple[int, int]:
+    """The cells along η whose coefficients a run of points uses."""
+    lowest, highest = _extremes(theta, row, first, count)
+    one_end, other_end = place.x_scale * lowest + place.x_offset, place.x_scale * highest + place.x_offset
+    return int(min(one_end, other_end)), int(max(one_end, other_end)) + 4
 
 
 @kernel
@@ -182,10 +189,12 @@ def reached_cells(place: Place, theta: Array, s: Array) -> Array:
     """For each row, where the coefficients that its points use start and end: along θ, and then along s."""
     cells = np.empty((len(theta), 4), np.int64)
     for row in range(len(theta)):
-        cells[row, 0] = int(place.x_scale * theta[row].min() + place.x_offset - 1e-6)  # the slack is for rounding
-        cells[row, 1] = int(place.x_scale * theta[row].max() + place.x_offset + 1e-6) + 4
-        cells[row, 2] = int(place.y_scale * s[row].min() + place.y_offset - 1e-6)
-        cells[row, 3] = int(place.y_scale * s[row].max() + place.y_offset + 1e-6) + 4
+        low_theta, high_theta = _extremes(theta, row, 0, theta.shape[1])
+        low_s, high_s = _extremes(s, row, 0, s.shape[1])
+        cells[row, 0] = int(place.x_scale * low_theta + place.x_offset - 1e-6)  # the slack is for rounding
+        cells[row, 1] = int(place.x_scale * high_theta + place.x_offset + 1e-6) + 4
+        cells[row, 2] = int(place.y_scale * low_s + place.y_offset - 1e-6)
+        cells[row, 3] = int(place.y_scale * high_s + place.y_offset + 1e-6) + 4
     return cells
 
 
