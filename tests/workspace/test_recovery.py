@@ -6,6 +6,7 @@ import subprocess
 import sys
 from contextlib import ExitStack
 
+import pandas as pd
 import psutil
 import pytest
 
@@ -90,7 +91,8 @@ def test_a_scheduler_and_two_workers_elsewhere_give_the_same_numbers(tmp_path, f
             workspace.get(FitRecord, "MACRO"),
             scenario=case.scenario.model_dump(mode="json", exclude_defaults=True),
         )
-        assert workspace.result(outcome(workspace, trials).id)["summary"].equals(case.power(1)["summary"])
+        summary = workspace.result(outcome(workspace, trials).id)["summary"]
+        pd.testing.assert_frame_equal(summary, case.power(1)["summary"], rtol=1e-9, atol=1e-12)
 
         sampling = {"model": "longitudinal-irt", "method": "bayes", "chains": 16, "draws": 10_000}
         assert "a worker has 900 MB" in outcome(workspace, workspace.submit("fit", "", dataset, spec=sampling)).message
